@@ -1,0 +1,240 @@
+"""The frozen types and the errors that every layer shares."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["pass", "fail", "error"]
+Evidence = Literal["compiles", "agreed", "tested", "bounded", "proved"]
+Objective = Literal["tokens", "area", "delay", "power"]
+Signal = Literal["checks", "tools", "disagreement"]
+Files = tuple[tuple[str, str], ...]
+"""Relative names with their text."""
+
+EVIDENCE: tuple[Evidence, ...] = ("compiles", "agreed", "tested", "bounded", "proved")
+FIGURES = {"area": "area_um2", "delay": "delay_ns", "power": "leakage_nw"}
+IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
+
+
+class VeriCascadeError(Exception):
+    """A failure that is not the design's. The message is one line for the user."""
+
+    exit_status = 3
+
+
+class InputError(VeriCascadeError):
+    """A file, a setting or a task cannot be used."""
+
+    exit_status = 2
+
+
+class ToolError(VeriCascadeError):
+    """An EDA tool is missing or broke, or the disk did."""
+
+
+class EndpointError(VeriCascadeError):
+    """The model cannot be reached or refuses to serve."""
+
+
+class BudgetExhausted(Exception):
+    """The run has spent its tokens or money; no further call starts."""
+
+
+def digest(*parts: object) -> str:
+    """A stable hash of values whose `repr` is stable."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    direction: Literal["input", "output", "inout"]
+    width: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.direction} {f'[{self.width - 1}:0] ' if self.width > 1 else ''}{self.name}"
+
+
+def header_of(top: str, ports: tuple[Port, ...]) -> str:
+    return f"module {top} ({', '.join(map(str, ports))});"
+
+
+@dataclass(frozen=True)
+class Testbench:
+    """`verilog` sources, `cocotb` modules, or a `harness` that runs under pytest as CVDP's do."""
+
+    kind: Literal["verilog", "cocotb", "harness"]
+    files: Files
+    pass_pattern: str | None = None
+    fail_pattern: str | None = None
+
+
+@dataclass(frozen=True)
+class Rig:
+    """All that a design is checked against. Strategies never hold one."""
+
+    top: str | None = None
+    ports: tuple[Port, ...] | None = None
+    testbench: Testbench | None = None
+    reference: str | None = None
+    reference_top: str | None = None
+    compare: bool = True
+    """False leaves the reference to the testbench's own use: no differential simulation, no proof."""
+    exact: bool = False
+    """The design must behave as the reference does from power-up, not only where that is defined."""
+    sources: Files = ()
+    includes: Files = ()
+    data: Files = ()
+    """Files that the testbench reads."""
+    design_data: Files = ()
+    """Files that the design itself may load with $readmemh."""
+    parameters: tuple[tuple[str, str], ...] = ()
+    clock_period_ns: float | None = None
+    sdc: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a strategy may see."""
+
+    id: str
+    spec: str
+    top: str | None = None
+    header: str = ""
+    existing: Files = ()
+    """Code to complete, modify or debug."""
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: Problem
+    oracle: Rig
+    erratum: str = ""
+    unsupported: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The result of checking one design. A figure that is unknown is None."""
+
+    status: Status
+    evidence: Evidence | None = None
+    reason: str = ""
+    kind: str = ""
+    """What failed: reply, syntax, refused, interface, compile, synthesis, timing, testbench, start-value,
+    timeout, netlist or mismatch for the design; task or tool otherwise."""
+    top: str | None = None
+    ports: tuple[Port, ...] = ()
+    area_um2: float | None = None
+    delay_ns: float | None = None
+    leakage_nw: float | None = None
+    slack_ns: float | None = None
+    testbench_passed: bool | None = None
+    score: float | None = None
+    """The share of the testbench's samples that match, when it counts them."""
+    rewritten: bool = False
+    """Icarus ran a rewritten copy, because it rejects legal syntax in the design."""
+    notes: tuple[str, ...] = ()
+    log: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def builds(self) -> bool:
+        """Whether it got through compilation, synthesis and timing, whatever it computes."""
+        return self.passed or self.kind in ("testbench", "start-value", "mismatch")
+
+    @property
+    def feedback(self) -> str:
+        return f"{self.reason}\n{self.log}".strip()
+
+    def figure(self, objective: str) -> float | None:
+        return getattr(self, FIGURES[objective]) if objective in FIGURES else None
+
+
+@dataclass(frozen=True)
+class Vetting:
+    status: Literal["ok", "weak", "broken", "unsupported"]
+    reason: str = ""
+    top: str | None = None
+    ports: tuple[Port, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """How one design of a pool acts under a common stimulus."""
+
+    group: int | None
+    """Equal for designs that behave alike; None if the design cannot be simulated."""
+    suspect: bool = False
+    """An output never varies or stays unknown, or an input is ignored."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Where a testbench first saw a design go wrong."""
+
+    time: int | None
+    signals: tuple[str, ...]
+    text: str
+    stuck_at_zero: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    code: str
+    verdict: Verdict
+    path: str = ""
+    """The model calls whose path starts with this one made the design."""
+    independent: bool = True
+    """False if the model saw another sample while writing it."""
+    doubt: str = ""
+    """A trace on which other candidates disagree with this one."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    operator: str
+    model: str
+    candidates: tuple[Candidate, ...]
+    signals: dict[str, float] = field(default_factory=dict)
+    behaviours: tuple[Behaviour, ...] = ()
+    best: Candidate | None = None
+    """What the ladder returns if it stops here."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a strategy did on one task."""
+
+    stages: tuple[Stage, ...]
+    selected: Candidate | None
+    sure: bool = True
+    doubt: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One answered model call."""
+
+    key: str
+    task: str
+    path: str
+    model: str
+    prompt: str
+    reply: str
+    finish: str
+    prompt_tokens: int
+    completion_tokens: int
+    estimated: bool = False
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens

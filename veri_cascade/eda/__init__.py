@@ -1,0 +1,1 @@
+"""Checking designs with Icarus, Yosys, ABC and OpenSTA. `checker.Checker` is the way in."""

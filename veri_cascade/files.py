@@ -1,0 +1,115 @@
+"""Reading users' files and writing ours."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from veri_cascade.core import InputError
+
+MAX_SOURCE_BYTES = 1 << 20
+MAX_DATA_BYTES = 256 << 20
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            raw = stream.read(limit + 1) if path.stat().st_size <= limit else None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if raw is None or len(raw) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit >> 20} MiB")
+    return raw
+
+
+def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
+    """The file's text with Unix line ends and no byte order mark."""
+    match = charset_normalizer.from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(f"{path} is not text in a known encoding; save it as UTF-8")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_jsonl(path: Path, *required: str) -> Iterator[dict[str, Any]]:
+    """The file's rows, each an object with the `required` fields."""
+    for number, line in enumerate(read_text(path, MAX_DATA_BYTES).split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} line {number} is not a line of JSON: {error.msg}") from None
+        if missing := [name for name in required if not isinstance(row, dict) or row.get(name) is None]:
+            raise InputError(f"{path} line {number} has no {missing[0]!r} field")
+        if not isinstance(row, dict):
+            raise InputError(f"{path} line {number} is not a JSON object")
+        yield row
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            keys = [key.value for key, _ in node.value]
+            if twice := next((key for i, key in enumerate(keys) if key in keys[:i]), None):
+                raise InputError(f"{path} sets {twice!r} twice")
+            return super().construct_mapping(node, deep)
+
+    try:
+        content = yaml.load(read_text(path), Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold `name: value` lines")
+    return content or {}
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_output(path: Path, content: str | bytes) -> Path:
+    """Write a result for the user. Other content at that path is kept as `NAME.N.bak`."""
+    raw = content.encode() if isinstance(content, str) else content
+    if path.is_file() and (old := path.read_bytes()) != raw:
+        backups = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
+        write_atomically(next(backup for backup in backups if not backup.exists()), old)
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        path.write_bytes(raw)
+    else:
+        write_atomically(path, raw)
+    return path
+
+
+def guard_output(path: Path | None, inputs: list[Path | None]) -> None:
+    """Refuse, before any work is paid for, an output that is an input or cannot be written."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(f"the output {path} is a folder; name a file")
+    if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"the output {path} is also an input; name another file")
+    parent = next(folder for folder in path.absolute().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {parent} is not a writable folder")
+
+
+def home() -> Path:
+    """Where tools, models and downloads live."""
+    import platformdirs
+
+    return Path(os.environ.get("VERI_CASCADE_HOME") or platformdirs.user_cache_dir("veri-cascade")).absolute()

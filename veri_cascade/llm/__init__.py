@@ -1,0 +1,1 @@
+"""Models: endpoints through DSPy, the local model, recordings, and reading replies."""

@@ -1,0 +1,267 @@
+"""Every setting, from defaults, a YAML file and flags, in rising order of force."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from veri_cascade.core import IDENTIFIER, InputError, Objective, Signal
+from veri_cascade.files import read_yaml
+
+OPERATORS = ("io", "cot", "react", "self_refine", "debate")
+DEBUGGERS = ("mage", "veritrace", "ace")
+STRATEGIES = ("cascade", "frugal", *DEBUGGERS, *OPERATORS)
+ROLES = ("generator", "testbench", "judge", "debugger", "inspector", "reflector", "coordinator", "optimizer")
+MAX_K = 1000
+
+M = TypeVar("M", bound=BaseModel)
+Count = Annotated[int, Field(ge=1, le=MAX_K)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Listed = BeforeValidator(lambda v: [part.strip() for part in v.split(",") if part.strip()] if isinstance(v, str) else v)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Rung(Section):
+    """One stage of a ladder."""
+
+    operator: str = "io"
+    """A built-in operator, a debugging strategy, or `file.py:Class`."""
+    model: str | None = None
+    api_base: str | None = None
+    k: Count | None = None
+
+    @field_validator("operator")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if ":" not in name and name.lower() not in OPERATORS + DEBUGGERS:
+            raise ValueError(f"must be one of {', '.join(OPERATORS + DEBUGGERS)}, or file.py:Class")
+        return name if ":" in name else name.lower()
+
+
+class Price(Section):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Frugal(Section):
+    lead: Positive = 2
+    """Stop when the leading behaviour has this many more votes than the next."""
+    max_dissent: int | None = Field(None, ge=0)
+    """Accept only if at most this many samples behave otherwise."""
+    patience: Count = 5
+    """Leave a stage after this many samples if none has passed the checks."""
+    accept: bool = True
+    """False returns every design without a testbench as unsure."""
+
+
+class Mage(Section):
+    syntax_repairs: int = Field(5, ge=0)
+    testbench_rewrites: int = Field(4, ge=0)
+    temperature: float = Field(0.85, ge=0)
+    keep: Count = 2
+    rounds: int = Field(15, ge=0)
+    window: Count = 10
+    checkpoint: bool = True
+
+
+class VeriTrace(Section):
+    inspector: bool = True
+    traces: Count = 10
+
+
+class Ace(Section):
+    trajectories: Count = 5
+    rounds: Count = 30
+    history: int = Field(8, ge=0)
+    """Rounds that the Coordinator keeps; 0 switches history off."""
+    restart: bool = True
+    stuck_rounds: Count = 3
+    earliest_restart: Count = 12
+
+
+class Optimize(Section):
+    rounds: int = Field(2, ge=0)
+    ideas: Count = 3
+    elite: Count = 3
+    allow_bounded: bool = False
+    recipes: bool = True
+
+
+class Calibration(Section):
+    method: Annotated[Literal["percentile", "objective", "risk"], Word] = "percentile"
+    samples: int = Field(500, ge=1)
+    held_out: float = Field(0.3, ge=0, lt=1)
+    percentiles: Annotated[tuple[Annotated[float, Field(ge=0, le=100)], ...] | None, Listed] = None
+    weight: float = Field(1e-3, ge=0)
+    """Lambda: what one unit of cost is worth in pass@k."""
+    cost: Annotated[Literal["tokens", "money"], Word] = "tokens"
+    pass_at: Count = 1
+    alpha: Share = 0.2
+    confidence: Share = 0.9
+
+
+class Settings(Section):
+    model: str = "local"
+    api_base: str | None = None
+    strategy: Annotated[str | None, Word] = None
+    k: Count | None = None
+    thresholds: tuple[Annotated[float, Field(ge=-1, le=1)], ...] | Path | None = None
+    signal: Annotated[Signal | None, Word] = None
+    objective: Annotated[Objective, Word] = "tokens"
+    visible: Annotated[Literal["spec", "testbench"], Word] = "spec"
+    seed: int | None = None
+    temperature: float = Field(0.6, ge=0, le=2)
+    top_p: float = Field(0.95, gt=0, le=1)
+    max_tokens: int | None = Field(None, ge=1)
+    ladder: Annotated[tuple[Rung, ...] | None, Field(min_length=1, max_length=8)] = None
+    roles: dict[str, str] = {}
+    react_steps: Count = 4
+    refine_rounds: Count = 2
+    debate_parties: int = Field(3, ge=2, le=8)
+    debate_rounds: Count = 2
+    frugal: Frugal = Field(default_factory=Frugal)
+    mage: Mage = Field(default_factory=Mage)
+    veritrace: VeriTrace = Field(default_factory=VeriTrace)
+    ace: Ace = Field(default_factory=Ace)
+    optimize: Optimize = Field(default_factory=Optimize)
+    calibration: Calibration = Field(default_factory=Calibration)
+    prices: dict[str, Price] = {}
+    liberty: Path | None = None
+    dont_use: tuple[str, ...] = ()
+    time_limit: Positive = 30
+    proof_limit: Positive = 10
+    strict: bool = True
+    budget_tokens: int | None = Field(None, ge=1)
+    budget_usd: Positive | None = None
+    jobs: Annotated[int | None, Field(ge=1, le=512)] = None
+    concurrency: Annotated[int | None, Field(ge=1, le=1024)] = None
+    requests_per_minute: Positive | None = None
+    request_timeout: Positive = 600
+    retries: int = Field(6, ge=0)
+    cluster: str | None = None
+    run: Path | None = None
+
+    @property
+    def workers(self) -> int:
+        return self.jobs or len(os.sched_getaffinity(0))
+
+    @field_validator("strategy")
+    @classmethod
+    def _known_strategy(cls, name: str | None) -> str | None:
+        if name is not None and name not in STRATEGIES:
+            raise ValueError(f"must be one of {', '.join(STRATEGIES)}")
+        return name
+
+    @field_validator("roles")
+    @classmethod
+    def _known_roles(cls, roles: dict[str, str]) -> dict[str, str]:
+        if unknown := set(roles) - set(ROLES):
+            raise ValueError(f"there is no role {unknown.pop()}; the roles are {', '.join(ROLES)}")
+        return roles
+
+    @field_validator("ladder", mode="before")
+    @classmethod
+    def _rungs(cls, value: Any) -> Any:
+        rungs = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+        if not isinstance(rungs, list | tuple):
+            return rungs
+        return [{"operator": rung} if isinstance(rung, str) else rung for rung in rungs]
+
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _numbers_or_file(cls, value: Any) -> Any:
+        if isinstance(value, float | int):
+            return [value]
+        return value.split(",") if isinstance(value, str) and re.fullmatch(r"[-\d., ]+", value) else value
+
+
+class TaskFile(Section):
+    """A task folder's `task.yaml`, and the flags that say the same."""
+
+    top: str | None = None
+    tb: Path | None = None
+    ref: Path | None = None
+    ref_top: str | None = None
+    sources: tuple[Path, ...] = ()
+    includes: tuple[Path, ...] = ()
+    design_data: tuple[Path, ...] = ()
+    existing: tuple[Path, ...] = ()
+    parameters: dict[str, int | str] = {}
+    clock_period: Positive | None = None
+    sdc: Path | None = None
+    pass_pattern: str | None = None
+    fail_pattern: str | None = None
+
+    @field_validator("top", "ref_top")
+    @classmethod
+    def _plain_name(cls, name: str | None) -> str | None:
+        if name is not None and not IDENTIFIER.fullmatch(name):
+            raise ValueError("must be a plain Verilog name")
+        return name
+
+    @field_validator("parameters")
+    @classmethod
+    def _numbers(cls, parameters: dict[str, int | str]) -> dict[str, int | str]:
+        for name, value in parameters.items():
+            if not IDENTIFIER.fullmatch(name) or not re.fullmatch(r"-?\d+|\d*'s?[bodh][\da-fA-F_]+", str(value)):
+                raise ValueError(f"{name}={value} must be a name and a Verilog number")
+        return parameters
+
+    @field_validator("pass_pattern", "fail_pattern")
+    @classmethod
+    def _regular_expression(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"is not a regular expression: {error}") from None
+        return pattern
+
+
+def validate(model: type[M], values: dict[str, Any], origin: str = "") -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        name = ".".join(str(part) for part in error["loc"] if "[" not in str(part))
+        if error["type"] == "extra_forbidden":
+            near = difflib.get_close_matches(name.lower(), model.model_fields, 1)
+            raise InputError(f"{origin}unknown setting {name}{f'; did you mean {near[0]}?' if near else ''}") from None
+        raise InputError(f"{origin}{name}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def load(config: Path | None = None, **flags: Any) -> Settings:
+    """Flags that are None are not set. Paths in the file are relative to it."""
+    values = _anchored(read_yaml(config), config.parent) if config else {}
+    if config:
+        validate(Settings, values, f"{config}: ")
+    for name, value in flags.items():
+        if isinstance(value, dict) and isinstance(values.get(name, {}), dict):
+            values[name] = values.get(name, {}) | {key: item for key, item in value.items() if item is not None}
+        elif value is not None:
+            values[name] = value
+    return validate(Settings, values)
+
+
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _anchored(item, folder, str(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_anchored(item, folder, key) for item in value] if key == "ladder" else value
+    if not isinstance(value, str):
+        return value
+    if value.startswith("replay:"):
+        return f"replay:{folder / value.removeprefix('replay:')}"
+    is_file = key in ("liberty", "run", "thresholds") and value != "none" and not re.fullmatch(r"[-\d., ]+", value)
+    return str(folder / value) if is_file or (key in ("operator", "ladder") and ".py:" in value) else value

@@ -1,0 +1,49 @@
+"""CVDP's non-agentic rows."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from veri_cascade.core import InputError, Problem, Rig, Task, Testbench
+from veri_cascade.eda.cocotb import DESIGN_FILES, TEST_FILES
+from veri_cascade.files import read_jsonl
+
+_COMMERCIAL = re.compile(r"\b(xrun|xcelium|imc|vcs|questa)\b|__VERIF_EDA_IMAGE__")
+_RTL = (".v", ".sv")
+
+
+def read(path: Path) -> list[Task]:
+    tasks = []
+    for row in read_jsonl(path, "id", "harness"):
+        try:
+            tasks.append(_task(row))
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path}: row {row['id']} is not a non-agentic CVDP row ({error!r})") from None
+    return tasks
+
+
+def _task(row: dict[str, Any]) -> Task:
+    harness, given, solution = row["harness"].get("files", {}), row["input"]["context"], row["output"]["context"]
+    if outside := [n for n in (*harness, *given, *solution) if n.startswith("/") or ".." in PurePosixPath(n).parts]:
+        raise InputError(f"row {row['id']} names a file outside its folder: {outside[0]}")
+    env = dict(re.findall(r"(?m)^\s*(\w+)\s*=\s*(.*?)\s*$", harness.get("src/.env", "")))
+    compose = re.sub(r"(?m)^\s*#.*", "", harness.get("docker-compose.yml", ""))
+    tests = list(dict.fromkeys(re.findall(r"/(src/[\w/]+\.py)\b", compose)))
+    targets = [name for name in solution if name.endswith(_RTL)]
+    existing = {name: text for name, text in given.items() if name.endswith(_RTL)}
+    documents = "".join(f"\n\n{name}:\n{text}" for name, text in given.items() if name not in existing)
+    top = env.get("TOPLEVEL")
+    problem = Problem(row["id"], row["input"]["prompt"].strip() + documents, top, existing=tuple(existing.items()))
+    if _COMMERCIAL.search(compose + env.get("SIM", "")):
+        return Task(problem, Rig(), unsupported="it needs a commercial simulator")
+    if not (tests and targets and top):
+        return Task(problem, Rig(), unsupported="its harness does not simulate RTL")
+    files = {name: text for name, text in harness.items() if name.startswith("src/")}
+    files |= {f"code/{name}": text for name, text in given.items()}
+    files |= {TEST_FILES: "\n".join(tests), DESIGN_FILES: "\n".join(dict.fromkeys([*targets, *existing]))}
+    solved = all(solution[name].strip() for name in targets)
+    reference = "\n".join((existing | {name: solution[name] for name in targets}).values()) if solved else None
+    bench = Testbench("harness", tuple(files.items()))
+    return Task(problem, Rig(top, testbench=bench, reference=reference, reference_top=top))

@@ -1,0 +1,43 @@
+"""VerilogEval: v2's folders and v1's JSONL."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from veri_cascade.core import InputError, Problem, Rig, Task, Testbench
+from veri_cascade.eda import syntax
+from veri_cascade.files import read_jsonl, read_text
+
+
+def read_v2(folder: Path) -> list[Task]:
+    if (listing := folder / "problems.txt").exists():
+        names = read_text(listing).split()
+    else:
+        names = sorted(file.name.removesuffix("_prompt.txt") for file in folder.glob("*_prompt.txt"))
+    tasks = []
+    for name in names:
+        spec, reference, test = (read_text(folder / f"{name}_{part}") for part in ("prompt.txt", "ref.sv", "test.sv"))
+        header = read_text(given).strip() if (given := folder / f"{name}_ifc.txt").exists() else ""
+        rig = Rig("TopModule", testbench=Testbench("verilog", (("tb.sv", test),)), reference=reference)
+        tasks.append(Task(Problem(name, spec.strip(), "TopModule", header), rig))
+    return tasks
+
+
+def read(path: Path) -> list[Task]:
+    """A v1 file. Its descriptions are in a second file, and each test holds its own reference."""
+    name = path.name.replace("VerilogEval", "VerilogDescription")
+    places = [folder / name for folder in (path.parent.parent / "descriptions", path.parent)]
+    if not (found := next((place for place in places if place.exists() and place != path), None)):
+        raise InputError(f"the descriptions of {path} are missing; expected {places[0]}")
+    specs = {row["task_id"]: row["detail_description"] for row in read_jsonl(found, "task_id", "detail_description")}
+    tasks = []
+    for row in read_jsonl(path, "task_id", "prompt", "test"):
+        task_id, test = row["task_id"], row["test"]
+        tree = syntax.parse(test)
+        if task_id not in specs or "reference_module" not in tree.modules:
+            raise InputError(f"{path}: task {task_id} has no description or no reference_module")
+        module = tree.modules["reference_module"]
+        bench = Testbench("verilog", (("tb.sv", syntax.splice(test, [(syntax.span(module), "")])),))
+        rig = Rig("top_module", testbench=bench, reference=syntax.excerpt(test, module))
+        tasks.append(Task(Problem(task_id, specs[task_id].strip(), "top_module", row["prompt"].strip()), rig))
+    return tasks
