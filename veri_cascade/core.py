@@ -172,7 +172,9 @@ class Behaviour:
     group: int | None
     """Equal for designs that behave alike; None if the design cannot be simulated."""
     suspect: bool = False
-    """An output never varies or stays unknown, or an input is ignored."""
+    """An output never varies or stays unknown, an input is ignored, or a port is not in the spec."""
+    unknown: int = 0
+    """How many of its output bits were X."""
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,30 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """What some model calls cost. The money is None if a model has no price."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost_usd: float | None = 0.0
+    estimated: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.completion_tokens + other.completion_tokens,
+            None if self.cost_usd is None or other.cost_usd is None else round(self.cost_usd + other.cost_usd, 12),
+            self.estimated or other.estimated,
+        )
+
+
+@dataclass(frozen=True)
 class Candidate:
     code: str
     verdict: Verdict
@@ -195,6 +221,8 @@ class Candidate:
     """False if the model saw another sample while writing it."""
     doubt: str = ""
     """A trace on which other candidates disagree with this one."""
+    endorsed: bool = False
+    """A judge preferred it."""
 
 
 @dataclass(frozen=True)
@@ -206,6 +234,7 @@ class Stage:
     behaviours: tuple[Behaviour, ...] = ()
     best: Candidate | None = None
     """What the ladder returns if it stops here."""
+    usage: Usage = Usage()
 
 
 @dataclass(frozen=True)
@@ -217,6 +246,33 @@ class Outcome:
     sure: bool = True
     doubt: str = ""
     notes: tuple[str, ...] = ()
+    adaptive: bool = False
+    """The strategy chose when to stop, so its samples are no unbiased pool and it answers with one design."""
+
+    @property
+    def pool(self) -> tuple[Candidate, ...]:
+        """The designs that pass@k is taken over."""
+        if self.adaptive:
+            return (self.selected,) if self.selected else ()
+        return self.stages[-1].candidates if self.stages else ()
+
+
+@dataclass(frozen=True)
+class Result:
+    """One task of a run."""
+
+    task: str
+    repeat: int
+    status: Literal["ok", "weak", "broken", "unsupported", "error"]
+    reason: str = ""
+    erratum: str = ""
+    outcome: Outcome | None = None
+    grades: dict[str, Verdict] = field(default_factory=dict)
+    """The oracle's verdicts, by the digest of a design's code."""
+    usage: Usage = Usage()
+
+    def grade(self, candidate: Candidate) -> Verdict:
+        return self.grades[digest(candidate.code)]
 
 
 @dataclass(frozen=True)
@@ -230,11 +286,4 @@ class Call:
     prompt: str
     reply: str
     finish: str
-    prompt_tokens: int
-    completion_tokens: int
-    estimated: bool = False
-    cost_usd: float | None = None
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
+    usage: Usage

@@ -145,7 +145,9 @@ class _Miter:
     def replay(self, frames: list[list[int]]) -> Proof:
         """Follow ABC's counterexample, so that none is reported which the model does not confirm."""
         inputs = [literal for literals in self.ports.values() for literal in literals]
-        outputs = [literal for bits in self.outputs.values() for (one, zero), got in bits for literal in (one, zero, got)]
+        outputs = [
+            literal for bits in self.outputs.values() for (one, zero), got in bits for literal in (one, zero, got)
+        ]
         step = self.aig.simulator([self.bad, self.tick or FALSE, *inputs, *outputs])
         steps: list[Step] = []
         for frame in frames:

@@ -76,7 +76,7 @@ def locate(given: Path | None) -> Path | None:
 def prepare(path: Path, tools: Toolchain, dont_use: tuple[str, ...] = ()) -> Library:
     raw = read_bytes(path, MAX_DATA_BYTES)
     excluded = EXCLUDED + dont_use
-    folder = home() / "libraries" / digest(1, hashlib.sha256(raw).hexdigest(), excluded, tools.versions["yosys"])
+    folder = home() / "libraries" / digest(2, hashlib.sha256(raw).hexdigest(), excluded, tools.versions["yosys"])
     if not folder.exists():
         try:
             text = (gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw).decode("ascii", "ignore")
@@ -138,7 +138,27 @@ def _derive(path: Path, text: str, excluded: tuple[str, ...], tools: Toolchain) 
         if output not in ran.outputs:
             raise InputError(f"{Path(argv[0]).name} cannot use {path}: {ran.log.strip().splitlines()[-1:]}")
         files[output] = ran.outputs[output].decode()
-    return files
+    return files | {"cells.genlib": _mappable(files["cells.genlib"], bare)}
+
+
+def _mappable(genlib: str, cells: dict[str, str]) -> str:
+    """The smallest gate of each function, which is all that ABC picks from.
+
+    ABC writes `PIN *` and would then order pins by the formula. The library's own order gives the netlist that the
+    whole library gives.
+    """
+    smallest: dict[str, tuple[float, str, str]] = {}
+    others = []
+    for line in genlib.splitlines():
+        gate = re.fullmatch(r"GATE\s+(\S+)\s+(\S+)\s+(\S+?=(.*?);)\s*PIN \*(.*)", line)
+        if not gate or gate[1] not in cells or len(re.findall(rf"GATE {re.escape(gate[1])}\s", genlib)) > 1:
+            others.append(line)
+            continue
+        name, area, formula, function, timing = gate.groups()
+        pins = [pin for pin, _ in _cut(cells[name], "pin")[1] if pin in re.findall(r"\w+", function)]
+        entry = (float(area), name, f"GATE {name} {area} {formula}" + "".join(f" PIN {pin}{timing}" for pin in pins))
+        smallest[function] = min(smallest.get(function, entry), entry)
+    return "\n".join([*others, *(line for *_, line in sorted(smallest.values(), key=lambda entry: entry[1])), ""])
 
 
 def _cut(text: str, kinds: str) -> tuple[str, list[tuple[str, str]]]:
@@ -161,9 +181,7 @@ def _cut(text: str, kinds: str) -> tuple[str, list[tuple[str, str]]]:
 def _tristate(cell: str) -> dict[str, Any] | None:
     """The pins of a plain tri-state buffer or inverter."""
     for pin, body in _cut(cell, "pin")[1]:
-        off, function = (
-            re.search(rf'\b{name}\s*:\s*"\(?(!?)(\w+)\)?"', body) for name in ("three_state", "function")
-        )
+        off, function = (re.search(rf'\b{name}\s*:\s*"\(?(!?)(\w+)\)?"', body) for name in ("three_state", "function"))
         if off and function and not re.search(r"\b(ff|latch)\s*\(", cell):
             return {"out": pin, "in": function[2], "inverts": bool(function[1]), "en": off[2], "low": not off[1]}
     return None

@@ -28,7 +28,8 @@ def choose(aig: Aig, select: Value, high: Value, low: Value) -> Value:
             return known(one)
         return one, aig.choose(select[0], high[1], low[1])
     one, zero = (
-        aig.any([aig.both(select[0], a), aig.both(select[1], b), aig.both(a, b)]) for a, b in zip(high, low, strict=True)
+        aig.any([aig.both(select[0], a), aig.both(select[1], b), aig.both(a, b)])
+        for a, b in zip(high, low, strict=True)
     )
     return one, zero
 
@@ -115,7 +116,9 @@ def build(
             return register(start, vague, lambda: value(cell.out))
         if tick is not None:
             return register(
-                start, vague, lambda: loaded(aig, cell, choose(aig, known(tick), value(cell.data), value(cell.out)), value)
+                start,
+                vague,
+                lambda: loaded(aig, cell, choose(aig, known(tick), value(cell.data), value(cell.out)), value),
             )
         level = value(cell.clock) if cell.rising else value(cell.clock)[::-1]
         if (cell.clock, cell.rising) not in clocks:

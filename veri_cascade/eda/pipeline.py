@@ -74,7 +74,9 @@ def _after_crash(shop: Workshop, design: Design, rig: Rig, depth: Depth) -> Verd
 class _Check:
     def __init__(self, shop: Workshop, setup: Setup, design: Design) -> None:
         self.shop, self.setup, self.rig, self.design = shop, setup, setup.rig, design
-        self.verdict = Verdict("pass", "compiles", top=design.top, testbench_passed=False if self.rig.testbench else None)
+        self.verdict = Verdict(
+            "pass", "compiles", top=design.top, testbench_passed=False if self.rig.testbench else None
+        )
         self.faults: list[Fault] = []
 
     def update(self, **fields: Any) -> None:

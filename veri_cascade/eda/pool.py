@@ -20,7 +20,6 @@ from veri_cascade.eda.workshop import Workshop
 T = TypeVar("T")
 
 
-
 class Overwhelmed(ToolError):
     """A worker ran out of time or memory in its own code, which only outsize input causes."""
 

@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import functools
 import os
-import resource
 import select
 import signal
 import subprocess
@@ -79,14 +78,15 @@ def execute(job: Job, seconds: float, sandbox: Sequence[str] = ()) -> Result:
         with Path(scratch, "log").open("w+b") as log:
             code = _wait(
                 subprocess.Popen(
-                    [*argv, *job.argv],
+                    [*_limited(seconds, job.max_file_bytes), *argv, *job.argv],
                     cwd=work,
                     env=env,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
                     start_new_session=True,
-                    preexec_fn=functools.partial(_confine, seconds, job.max_file_bytes),
+                    # Bubblewrap sees to this itself, and starting a process is much faster without the hook.
+                    preexec_fn=None if sandbox else functools.partial(die_with_parent, signal.SIGKILL),
                 ),
                 seconds,
             )
@@ -103,17 +103,11 @@ def execute(job: Job, seconds: float, sandbox: Sequence[str] = ()) -> Result:
         return Result(code or 0, text, outputs, time.monotonic() - started)
 
 
-def _confine(seconds: float, file_bytes: int) -> None:
-    die_with_parent(signal.SIGKILL)
+def _limited(seconds: float, file_bytes: int) -> list[str]:
+    """A prefix that sets the limits and then becomes the command. A lower limit that is already in force stays."""
     cpu = int(seconds) + 2  # ends a grandchild even if nobody is left to kill it
-    for which, limit in (
-        (resource.RLIMIT_AS, MEMORY_BYTES),
-        (resource.RLIMIT_FSIZE, file_bytes),
-        (resource.RLIMIT_CPU, cpu),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        hard = resource.getrlimit(which)[1]
-        resource.setrlimit(which, (limit if hard < 0 else min(limit, hard),) * 2)
+    limits = f"ulimit -v {MEMORY_BYTES >> 10}; ulimit -f {file_bytes >> 9}; ulimit -t {cpu}; ulimit -c 0"
+    return ["/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh"]
 
 
 def _wait(process: subprocess.Popen[bytes], seconds: float) -> int | None:

@@ -74,7 +74,9 @@ def _tested_module(survey: Survey, offered: list[str], rig: Rig) -> str:
     if not names:
         raise BrokenTask("the testbench instantiates no design")
     if len(names) > 1:
-        raise BrokenTask(f"the testbench needs {' and '.join(names)}; give the reference, or name the design with --top")
+        raise BrokenTask(
+            f"the testbench needs {' and '.join(names)}; give the reference, or name the design with --top"
+        )
     return names[0]
 
 

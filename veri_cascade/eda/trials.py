@@ -60,7 +60,9 @@ def run(shop: Workshop, setup: Setup, design: Design, seconds: float | None = No
     if unread := re.search(r"\$readmem[hb]: Unable to open (\S+)", ran.log):
         raise BrokenTask(f"testbench error: it reads {unread[1]}, which is not beside it")
     trial = transcript.judge(ran.log, ran.code, testbench, setup.survey.announces, setup.survey.finishes)
-    resized = re.search(rf"Port \d+ \((\w+)\) of (?:module )?{re.escape(design.top)} expects (\d+) bit\S*, given (\d+)", warnings)
+    resized = re.search(
+        rf"Port \d+ \((\w+)\) of (?:module )?{re.escape(design.top)} expects (\d+) bit\S*, given (\d+)", warnings
+    )
     if resized and rig.ports is None and resized[3] != "32":  # 32 is the width of a plain number
         raise Fault("interface", f"port {resized[1]} has {resized[2]} bits, but the testbench connects {resized[3]}")
     return replace(trial, seconds=ran.seconds), compiled != setup.apart(design)

@@ -102,6 +102,8 @@ def screen_testbench(text: str) -> str:
         r"|urandom(_range)?|signed|unsigned|clog2|bits|size|countones|isunknown|onehot0?|sformatf|dump\w+|timeformat)"
     )
     for word in [token.rawText for token in syntax.lex(text)]:
-        if word in ("`include", "``", "force", "import", "defparam") or (word[:1] == "$" and not allowed.fullmatch(word)):
+        if word in ("`include", "``", "force", "import", "defparam") or (
+            word[:1] == "$" and not allowed.fullmatch(word)
+        ):
             return f"{word} is not allowed in the testbench"
     return ""

@@ -67,6 +67,7 @@ def mapping_script(top: str, recipe: Recipe, flops: str, logic: str, tristate: b
         f"synth -noabc {recipe.options} -run coarse:check",
         *recipe.before_mapping,
         *(["techmap -map tristate.v"] if tristate else []),
+        "dfflegalize -cell $_DFFSR_PNN_ x t:$_ALDFF*",  # dfflibmap passes over asynchronous loads
         f"dfflibmap -liberty {flops}",
         f"abc {logic}" + (f" -script +{recipe.abc.replace('; ', ';').replace(' ', ',')}" if recipe.abc else ""),
         "opt_clean",
@@ -149,7 +150,9 @@ def _run(shop: Workshop, design: Design, script: list[str], files: dict[str, str
     failures: list[Result] = []
     for reader in READERS:
         text = "\n".join([reader.format(top=design.top), *script])
-        job = Job([shop.tools.yosys, "-q", "-s", "run.ys"], {**files, FILE: source_text(design), "run.ys": text}, [output])
+        job = Job(
+            [shop.tools.yosys, "-q", "-s", "run.ys"], {**files, FILE: source_text(design), "run.ys": text}, [output]
+        )
         ran = shop.run(job)
         if ran.code == 0 and output in ran.outputs:
             return ran.outputs[output]

@@ -8,7 +8,9 @@ _FENCE = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n`]*\n(.*?)(?:^[ \t]*\
 _TAGGED = re.compile(r"\[BEGIN\](.*?)\[DONE\]|CODE BEGIN(.*?)CODE END|<answer>(.*?)</answer>", re.S)
 _MODULE = re.compile(r"^[ \t]*module\s+([A-Za-z_][\w$]*)\s*(?:[(#;]|import\b|//|/\*)", re.M)
 _INLINE_MODULE = re.compile(r"\bmodule\s+([A-Za-z_][\w$]*)\s*(?:#\s*)?\(")
-_PREAMBLE = re.compile(r"^[ \t]*(`(define|timescale|default_nettype|ifn?def|include)\b|package \w+;|typedef |import \w+::)", re.M)
+_PREAMBLE = re.compile(
+    r"^[ \t]*(`(define|timescale|default_nettype|ifn?def|include)\b|package \w+;|typedef |import \w+::)", re.M
+)
 _END = re.compile(r"\bendmodule\b(?:[ \t]*:[ \t]*\w+)?(?:\s*`(?:endif|resetall|default_nettype \w+))*")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _STATEMENT = re.compile(r"^[ \t]*(assign|always\w*|wire|reg|logic|localparam|parameter|initial|genvar|integer)\b", re.M)
@@ -43,7 +45,12 @@ def extract(reply: str, header: str = "", top: str | None = None) -> str | None:
             if needed and not names & have:
                 code, have = f"{block.strip()}\n\n{code}", have | names
     preambles = [block for block in blocks if _PREAMBLE.match(block.lstrip()) and not _modules(block)]
-    return "\n".join([*(block.strip() for block in preambles if "`define" in block or "endpackage" in block), code.strip()]) + "\n"
+    return (
+        "\n".join(
+            [*(block.strip() for block in preambles if "`define" in block or "endpackage" in block), code.strip()]
+        )
+        + "\n"
+    )
 
 
 def _bare(text: str) -> str:

@@ -130,7 +130,11 @@ def bit_mapping(rng: Random) -> Draft:
             ("the number of bits of a that are 1", width.bit_length(), " + ".join(bits)),
             ("a with its bits in reverse order", width, f"{{{', '.join(bits)}}}"),
             ("the reflected Gray code of the binary number a", width, "a ^ (a >> 1)"),
-            ("the binary number whose reflected Gray code is a", width, " ^ ".join(f"(a >> {i})" for i in range(width))),
+            (
+                "the binary number whose reflected Gray code is a",
+                width,
+                " ^ ".join(f"(a >> {i})" for i in range(width)),
+            ),
             ("a with only its lowest 1 bit kept, or 0 if a is 0", width, "a & -a"),
         )
     )

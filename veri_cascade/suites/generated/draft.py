@@ -52,14 +52,18 @@ class Draft:
     def task(self, name: str) -> Task:
         listing = "\n".join(f"- {port}" for port in self.ports)
         spec = f"Implement a module named TopModule with these ports.\n\n{listing}\n\n{self.behaviour}"
-        rig = Rig("TopModule", testbench=Testbench("verilog", (("tb.sv", self._testbench()),)), reference=self.reference)
+        rig = Rig(
+            "TopModule", testbench=Testbench("verilog", (("tb.sv", self._testbench()),)), reference=self.reference
+        )
         return Task(Problem(name, f"{spec}\n\n{self.reset or 'The circuit is combinational.'}", "TopModule"), rig)
 
     def _testbench(self) -> str:
         bits, data = sum(self.inputs.values()), "{" + ", ".join(self.inputs) + "}"
         noise = "{" + ", ".join(["$random(seed)"] * (bits // 32 + 1)) + "}"
         # Runs of mostly ones and mostly zeros reach full, empty and wrap-around states.
-        draw = f"{data} = i / 200 % 4 == 1 ? {noise} | {noise} | {noise} : i / 200 % 4 == 2 ? {noise} & {noise} : {noise};"
+        draw = (
+            f"{data} = i / 200 % 4 == 1 ? {noise} | {noise} | {noise} : i / 200 % 4 == 2 ? {noise} & {noise} : {noise};"
+        )
         if self.reset:
             level = f"{'' if self.reset.high else '!'}(i < 2 || (i > 800 && $random(seed) % 24 == 0))"
             step = f"{self.reset.name} = {level}; {draw} #1 compare; #1 clk = 1; #1 compare; #1 clk = 0; #1;"

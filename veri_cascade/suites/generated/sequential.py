@@ -16,7 +16,9 @@ def counter(rng: Random) -> Draft:
         f"and from {last} back to {first}. last is 1 whenever count is {last}."
     )
     body = reset.process(f"count <= {first};", f"if (en) count <= count == {last} ? {first} : count {step} 1;")
-    return Draft(spec, {"en": 1}, {"count": high.bit_length(), "last": 1}, f"{body}\nassign last = count == {last};", reset)
+    return Draft(
+        spec, {"en": 1}, {"count": high.bit_length(), "last": 1}, f"{body}\nassign last = count == {last};", reset
+    )
 
 
 def saturating_counter(rng: Random) -> Draft:
@@ -26,8 +28,12 @@ def saturating_counter(rng: Random) -> Draft:
         f"Reset sets level to {start}. In a cycle with valid at 1, level goes up by one if up is 1 and down by one if "
         f"it is 0, but never above {top} or below 0."
     )
-    update = f"if (valid && up && level != {top}) level <= level + 1; else if (valid && !up && level) level <= level - 1;"
-    return Draft(spec, {"valid": 1, "up": 1}, {"level": top.bit_length()}, reset.process(f"level <= {start};", update), reset)
+    update = (
+        f"if (valid && up && level != {top}) level <= level + 1; else if (valid && !up && level) level <= level - 1;"
+    )
+    return Draft(
+        spec, {"valid": 1, "up": 1}, {"level": top.bit_length()}, reset.process(f"level <= {start};", update), reset
+    )
 
 
 def shift_register(rng: Random) -> Draft:
@@ -73,7 +79,11 @@ def _machine(rng: Random, mealy: bool) -> Draft:
     table = rng.randrange(1, (1 << places) - 1)
     rows = []
     for state, (on_0, on_1) in enumerate(moves):
-        outs = f"{table >> 2 * state & 1} if x is 0, {table >> 2 * state + 1 & 1} if x is 1" if mealy else table >> state & 1
+        outs = (
+            f"{table >> 2 * state & 1} if x is 0, {table >> 2 * state + 1 & 1} if x is 1"
+            if mealy
+            else table >> state & 1
+        )
         rows.append(f"- {names[state]}: next is {names[on_0]} if x is 0, {names[on_1]} if x is 1; z is {outs}")
     chain = " : ".join(f"state == {state} ? (x ? {on_1} : {on_0})" for state, (on_0, on_1) in enumerate(moves))
     body = (
@@ -94,7 +104,9 @@ def mealy_machine(rng: Random) -> Draft:
 
 def edge_detector(rng: Random) -> Draft:
     reset, width = Reset.draw(rng), rng.randint(1, 12)
-    words, change = rng.choice((("0 to 1", "a & ~old"), ("1 to 0", "~a & old"), ("either value to the other", "a ^ old")))
+    words, change = rng.choice(
+        (("0 to 1", "a & ~old"), ("1 to 0", "~a & old"), ("either value to the other", "a ^ old"))
+    )
     spec = (
         f"a is sampled in each cycle. At each clock edge, a bit of pulse becomes 1 if that bit of a has gone from "
         f"{words} since the previous sample, and 0 if not. Reset clears pulse and the previous sample."
@@ -146,7 +158,9 @@ def pulse_width_modulator(rng: Random) -> Draft:
         "counter is less than duty."
     )
     body = reset.process("phase <= 0;", f"phase <= phase == {period - 1} ? 0 : phase + 1;")
-    return Draft(spec, {"duty": bits}, {"pwm": 1}, f"reg [{bits - 1}:0] phase;\n{body}\nassign pwm = phase < duty;", reset)
+    return Draft(
+        spec, {"duty": bits}, {"pwm": 1}, f"reg [{bits - 1}:0] phase;\n{body}\nassign pwm = phase < duty;", reset
+    )
 
 
 FAMILIES = (
