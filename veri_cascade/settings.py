@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -122,6 +123,7 @@ class Settings(Section):
     objective: Annotated[Objective, Word] = "tokens"
     visible: Annotated[Literal["spec", "testbench"], Word] = "spec"
     seed: int | None = None
+    repeats: Count = 1
     temperature: float = Field(0.6, ge=0, le=2)
     top_p: float = Field(0.95, gt=0, le=1)
     max_tokens: int | None = Field(None, ge=1)
@@ -156,6 +158,21 @@ class Settings(Section):
     @property
     def workers(self) -> int:
         return self.jobs or len(os.sched_getaffinity(0))
+
+    @property
+    def models(self) -> list[str]:
+        """The models that may be called."""
+        of_rungs = [rung.model or self.model for rung in self.ladder or [Rung()]]
+        in_use = of_rungs if self.strategy in (None, "cascade", "frugal") else [self.model]
+        return list(dict.fromkeys([*in_use, *self.roles.values()]))
+
+    def with_models(self, renamed: Callable[[str], str]) -> Settings:
+        ladder = self.ladder and tuple(
+            rung.model_copy(update={"model": rung.model and renamed(rung.model)}) for rung in self.ladder
+        )
+        model = renamed(self.model) if self.model in self.models else self.model
+        roles = {role: renamed(name) for role, name in self.roles.items()}
+        return self.model_copy(update={"model": model, "ladder": ladder, "roles": roles})
 
     @field_validator("strategy")
     @classmethod

@@ -55,7 +55,7 @@ def _versions() -> str:
 
 
 def run(shop: Workshop, rig: Rig, testbench: Testbench, design: Design, dump: str | None = None) -> tuple[Trial, bytes]:
-    """The trial, and the waveform file named `dump` if the design writes one."""
+    """The trial, and the waveform file named `dump` if one is asked for."""
     files = dict(rig.data + rig.design_data + testbench.files)
     if testbench.kind == "cocotb":
         arguments = [_RUNNER, design.top, *(Path(name).stem for name, _ in testbench.files)]
@@ -73,6 +73,7 @@ def run(shop: Workshop, rig: Rig, testbench: Testbench, design: Design, dump: st
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "VERI_CASCADE_VERSIONS": _versions(),  # part of the cache key
     }
+    env |= {"WAVES": "1"} if dump else {}
     dumps = [dump, f"rundir/sim_build/{dump}"] if dump else []
     job = Job([sys.executable, "-c", *arguments], files, ["results.xml", *dumps], env)
     ran = shop.run(job, readable=python_folders(), cache=not dump)
@@ -98,4 +99,6 @@ def _judge(results: bytes | None, log: str, seconds: float) -> Trial:
         return Trial(True, mismatches=0, samples=len(ran), seconds=seconds)
     telling = [line.strip()[:200] for line in log.splitlines() if re.search(r"Error\b|\bfailed\b|^\s*assert ", line)]
     reason = f"{len(failed)} of {len(ran)} cocotb tests failed, first {failed[0].get('name')}"
-    return Trial(False, reason, "\n".join(dict.fromkeys(telling[:12])), len(failed), len(ran), seconds=seconds)
+    when = re.search(r"(?m)^\s*([\d.]+)ns +(?:WARNING|ERROR) .*\bfailed\b", log)
+    shown = "\n".join(dict.fromkeys(telling[:12]))
+    return Trial(False, reason, shown, len(failed), len(ran), False, seconds, float(when[1]) if when else None)

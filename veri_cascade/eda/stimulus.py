@@ -38,6 +38,10 @@ class Stimulus:
         return 6 if self.controls.resets else 0
 
     @property
+    def is_exhaustive(self) -> bool:
+        return not self.controls.stateful and sum(port.width for port in self.inputs) <= EXHAUSTIVE_BITS
+
+    @property
     def steps(self) -> list[Step]:
         return _steps(self)
 

@@ -34,6 +34,7 @@ class Trial:
     samples: int | None = None
     watchdog: bool = False
     seconds: float = 0.0
+    failed_at_ns: float | None = None
 
 
 def announces_success(strings: list[str]) -> bool:

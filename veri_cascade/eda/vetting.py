@@ -95,7 +95,7 @@ def _is_reference(shop: Workshop, setup: Setup, stub: Design, ports: tuple[Port,
     return formal.prove(shop, reference.gates, compare.subject(shop, stub, ports, ()).gates, True).status == "proved"
 
 
-def screen_testbench(text: str) -> str:
+def screen_testbench(shop: Workshop, text: str) -> str:
     """Why a testbench that a model wrote may not run, or nothing."""
     allowed = re.compile(
         r"\$((display|write|strobe|monitor)[bho]?|info|warning|error|fatal|finish|stop|(real|s)?time|random"

@@ -1,0 +1,44 @@
+"""How often the checkpoint names the time and the signal that the official testbench's own hint lines name."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+
+from common import SETTINGS, pools, suite
+
+from veri_cascade.core import Rig
+from veri_cascade.eda import icarus, pipeline, trials, waves
+from veri_cascade.eda.checker import Checker
+from veri_cascade.eda.screen import Design
+from veri_cascade.eda.setup import resolve
+
+
+def hinted(checker: Checker, design: Design, rig: Rig) -> tuple[int, set[str]] | None:
+    log = icarus.simulate(checker.shop, trials.prepare(checker.shop, resolve(rig), design)[1], {}).log
+    hints = {name: int(time) for name, time in re.findall(r"Output '(\w+)' has \d+ .* at time (\d+)", log)}
+    first = min(hints.values(), default=None)
+    return None if first is None else (first, {name for name, time in hints.items() if time == first})
+
+
+async def main() -> None:
+    recorded, right, total = pools("gpt-4o"), 0, 0
+    async with Checker(SETTINGS) as checker:
+        for task in suite("verilogeval-v1"):
+            rig = task.oracle
+            screened = {pipeline.admit(checker.shop, code, rig): code for code in recorded[task.problem.id]}
+            designs = [design for design in screened if isinstance(design, Design)]
+            verdicts = await asyncio.gather(*(checker.check(screened[d], rig, pipeline.Depth.TESTBENCH) for d in designs))
+            failing = [d for d, v in zip(designs, verdicts, strict=True) if v.kind in ("testbench", "start-value")]
+            found = await asyncio.gather(*(checker.call(waves.checkpoint, d, rig, 10) for d in failing))
+            for design, checkpoint in zip(failing, found, strict=True):
+                hint = hinted(checker, design, rig)
+                total += 1
+                if hint == (checkpoint.time, set(checkpoint.signals)):
+                    right += 1
+                else:
+                    print(task.problem.id, "hint", hint, "checkpoint", checkpoint.time, checkpoint.signals, flush=True)
+    print(f"{right} of {total} distinct failing designs: {right / total:.1%}")
+
+
+asyncio.run(main())

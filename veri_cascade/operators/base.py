@@ -1,0 +1,22 @@
+"""What every operator is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import dspy
+
+from veri_cascade.core import Candidate
+from veri_cascade.solving import Solving, together
+
+
+class Operator(dspy.Module):
+    """Subclasses write `sample`; one whose samples depend on each other overrides `aforward`."""
+
+    async def aforward(self, task: Solving, samples: range, previous: Sequence[Candidate]) -> list[Candidate]:
+        """One candidate for each number in `samples`. `previous` holds the last stage's candidates."""
+        seeds = [previous[number % len(previous)] if previous else None for number in samples]
+        return await together(self.sample(task.at(number), seed) for number, seed in zip(samples, seeds, strict=True))
+
+    async def sample(self, task: Solving, previous: Candidate | None) -> Candidate:
+        raise NotImplementedError(f"{type(self).__name__} must define sample")

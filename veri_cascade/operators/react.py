@@ -1,0 +1,52 @@
+"""ReAct: a bounded loop of thought, action and observation, on the real tools."""
+
+from __future__ import annotations
+
+import re
+
+import dspy
+
+from veri_cascade.core import Candidate
+from veri_cascade.operators.base import Operator
+from veri_cascade.roles import evidence, listing
+from veri_cascade.roles.writing import Act
+from veri_cascade.solving import Solving
+
+_BEFORE_SIMULATION = ("syntax", "refused", "interface", "compile")
+
+
+class ReAct(Operator):
+    def __init__(self) -> None:
+        super().__init__()
+        self.act = dspy.Predict(Act)
+
+    async def sample(self, task: Solving, previous: Candidate | None) -> Candidate:
+        current: Candidate | None = None
+        steps: list[str] = []
+        for _ in range(task.settings.react_steps):
+            shown = listing(current.code) if current else ""
+            reply = await task.ask(self.act, current_design=shown, observations="\n\n".join(steps))
+            named = re.search(r"compile|simulate|synthesi|finish", reply.action.lower().partition("\n")[0])
+            if code := await task.code_in(reply.design):
+                current = await task.check(code)
+            if current is None:
+                steps.append("There is no design yet. Give the complete module.")
+                continue
+            # A design that fails is never finished: the model is shown why instead.
+            if current.verdict.passed and (not named or named[0] == "finish" or (task.trusted and named[0] == "simulate")):
+                break
+            action = named[0] if named else "finish"
+            thought = reply.thought.partition("```")[0][:300]
+            steps.append(f"Thought: {thought}\nAction: {action}\nObservation: {_observe(action, current, task)}")
+        return current or await task.check("")
+
+
+def _observe(action: str, candidate: Candidate, task: Solving) -> str:
+    verdict = candidate.verdict
+    if action == "compile" and verdict.kind not in _BEFORE_SIMULATION:
+        return "It compiles."
+    if action == "synthesi" and verdict.area_um2 is not None and verdict.kind != "timing":
+        return " ".join([f"Area {verdict.area_um2:g} um2, delay {verdict.delay_ns} ns.", *verdict.notes])
+    if action == "simulate" and verdict.passed and not task.has_testbench:
+        return f"There is no testbench; its netlist matches its RTL in random simulation. {' '.join(verdict.notes)}"
+    return evidence(candidate)

@@ -1,0 +1,85 @@
+"""ACE-RTL (arXiv 2602.10218): racing trajectories of a Generator, a Reflector and a Coordinator."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import dspy
+
+from veri_cascade import voting
+from veri_cascade.core import Candidate
+from veri_cascade.roles import edits, evidence, listing
+from veri_cascade.roles.debugging import Coordinate, Reflect
+from veri_cascade.roles.writing import Follow, Write
+from veri_cascade.solving import Solving, together
+
+write, follow, reflect, coordinate = map(dspy.Predict, (Write, Follow, Reflect, Coordinate))
+_LESSONS = 5
+
+
+async def ace(task: Solving, k: int, previous: Sequence[Candidate]) -> tuple[Candidate, list[str]]:
+    """Trajectories move round by round, so the winner does not depend on which reply happens to arrive first."""
+    starts = sorted((c for c in previous if c.code), key=lambda c: voting.closeness(c.verdict), reverse=True)
+    runners = [Trajectory(task.at(f"race{number}")) for number in range(task.settings.ace.trajectories)]
+    if starts:
+        runners[0].current = starts[0]
+    seen = starts[:1]
+    for _ in range(task.settings.ace.rounds):
+        if any(candidate.verdict.passed for candidate in seen):
+            break
+        seen += await together(runner.round() for runner in runners)
+    behaviours = () if task.trusted else await task.behaviours(seen)
+    return voting.choose(seen, behaviours, task.settings.objective) or seen[0], []
+
+
+@dataclass
+class Trajectory:
+    task: Solving
+    current: Candidate | None = None
+    history: list[str] = field(default_factory=list)
+    lessons: list[str] = field(default_factory=list)
+    age: int = 0
+    stuck: int = 0
+
+    async def round(self) -> Candidate:
+        generator, failure, guidance = self.task.at("generator", "generator"), "", ""
+        if self.current and self.current.code:
+            failure, guidance = await self._reflect(self.current)
+            await self._coordinate(guidance)
+        before, lessons = self.current, "\n".join(self.lessons[-_LESSONS:])
+        if before is None or not before.code:
+            self.current = await generator.draft(write, lessons=lessons)
+            return self.current
+        inputs = {"attempt": listing(before.code), "failure": failure, "guidance": guidance}
+        after = await generator.draft(follow, lessons=lessons, history=self._recalled, **inputs)
+        change = edits.change(before.code, after.code) if after.code else ""
+        entry = {"Error": before.verdict.reason, "Guidance": guidance, "Change": change, "Result": after.verdict.reason}
+        self.history.append("\n".join(f"{name}: {text[:400] or 'none'}" for name, text in entry.items()))
+        self.current = after if after.code else before
+        return after
+
+    @property
+    def _recalled(self) -> str:
+        return "\n\n".join(self.history[::-1][: self.task.settings.ace.history][::-1])
+
+    async def _reflect(self, candidate: Candidate) -> tuple[str, str]:
+        checkpoint = await self.task.checkpoint(candidate)
+        self.age, self.stuck = self.age + 1, self.stuck + 1 if checkpoint.stuck_at_zero else 0
+        failure = f"{candidate.verdict.reason}\n{checkpoint.text}" if checkpoint.text else evidence(candidate)
+        inputs = {"history": self._recalled, "attempt": listing(candidate.code), "failure": failure}
+        reply = await self.task.at("reflector", "reflector").ask(reflect, **inputs)
+        return failure, re.sub(r"(?s)```.*?(```|\Z)", "", f"{reply.cause}\n{reply.guidance}").strip()[:1000]
+
+    async def _coordinate(self, guidance: str) -> None:
+        """On a restart the code and its history go, and a lesson stays."""
+        rule = self.task.settings.ace
+        is_stuck = self.stuck >= rule.stuck_rounds
+        if not rule.restart or not (is_stuck or self.age >= rule.earliest_restart):
+            return
+        told = f"{self._recalled}\n\nLatest diagnosis: {guidance}" + "\nThe outputs stay at zero." * is_stuck
+        ruling = await self.task.at("coordinator", "coordinator").ask(coordinate, history=told)
+        if is_stuck or ruling.decision.lower().lstrip("*` ").startswith("restart"):
+            self.lessons.append(f"- {(ruling.lesson.partition('```')[0] or guidance)[:400]}")
+            self.current, self.history, self.age, self.stuck = None, [], 0, 0

@@ -1,0 +1,21 @@
+"""VeriMaAS (arXiv 2509.20182): K candidates a stage, and up the ladder while too many fail."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from veri_cascade.core import Candidate, Outcome
+from veri_cascade.solving import Solving
+from veri_cascade.strategies.ladder import Climb
+
+
+async def cascade(task: Solving, previous: Sequence[Candidate]) -> Outcome:
+    """A threshold below zero always climbs, which is how calibration records every stage."""
+    settings, climb = task.settings, Climb(task, previous)
+    assert settings.ladder and settings.k and isinstance(settings.thresholds, tuple)
+    for rung, threshold in zip(settings.ladder, (*settings.thresholds, 1), strict=True):
+        await climb.enter(rung)
+        await climb.draw(rung.k or settings.k)
+        if climb.leave().signals[settings.signal or "checks"] <= threshold or (threshold >= 0 and climb.is_futile()):
+            break
+    return await climb.outcome(adaptive=False)

@@ -1,0 +1,41 @@
+"""Draw in small waves, and stop paying once a design passes or independent samples agree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from veri_cascade import voting
+from veri_cascade.core import Candidate, Outcome
+from veri_cascade.solving import Solving
+from veri_cascade.strategies.ladder import DEBUGGERS, Climb
+
+
+async def frugal(task: Solving, previous: Sequence[Candidate]) -> Outcome:
+    settings, climb = task.settings, Climb(task, previous)
+    assert settings.ladder and settings.k
+    for rung in settings.ladder:
+        most = rung.k or settings.k
+        patience = None if rung is settings.ladder[-1] else settings.frugal.patience
+        await climb.enter(rung)
+        if rung.operator in DEBUGGERS:
+            await climb.draw(most)
+        else:
+            least = settings.debate_parties if rung.operator == "debate" else 1
+            while wave := _next_wave(climb, most, patience) or (not climb.drawn):
+                await climb.draw(min(max(wave, least), most - len(climb.drawn)))
+        best = climb.leave().best
+        assert best
+        if best.verdict.passed and (task.trusted or climb.standing.settled(settings.frugal.lead)):
+            break
+        if climb.is_futile():
+            break
+    return await climb.outcome(adaptive=True)
+
+
+def _next_wave(climb: Climb, most: int, patience: int | None) -> int:
+    settings, drawn = climb.task.settings, len(climb.drawn)
+    if not climb.task.trusted:
+        return voting.next_wave(climb.standing, settings.frugal.lead, drawn, most, patience)
+    if any(candidate.verdict.passed for candidate in climb.drawn):
+        return 0 if settings.objective == "tokens" else most - drawn  # more right designs to choose the best from
+    return 0 if drawn >= min(most, patience or most) else 1

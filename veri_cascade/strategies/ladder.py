@@ -1,0 +1,109 @@
+"""What `cascade` and `frugal` share: drawing from a rung, and keeping the evidence across rungs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from veri_cascade import operators, voting
+from veri_cascade.core import Behaviour, Candidate, Outcome, Stage
+from veri_cascade.settings import Rung
+from veri_cascade.solving import Solving
+from veri_cascade.strategies.ace import ace
+from veri_cascade.strategies.mage import mage
+from veri_cascade.strategies.veritrace import veritrace
+
+DEBUGGERS = {"mage": mage, "veritrace": veritrace, "ace": ace}
+_START_VALUE = "the testbench expects start values; state them in the spec, or no later stage can do better"
+
+
+class Climb:
+    def __init__(self, task: Solving, previous: Sequence[Candidate]) -> None:
+        self.task = task
+        self.stages: list[Stage] = []
+        self.seen: list[Candidate] = []
+        self.behaviours: tuple[Behaviour, ...] = ()
+        self.notes: list[str] = []
+        self._previous = list(previous)
+        self._first = 0
+
+    @property
+    def drawn(self) -> list[Candidate]:
+        """The candidates of the current rung."""
+        return self.seen[self._first :]
+
+    @property
+    def standing(self) -> voting.Tally:
+        return voting.tally(voting.ballots(self.seen, self.behaviours) if self.behaviours else [])
+
+    async def enter(self, rung: Rung) -> None:
+        self._previous = await self._with_doubts(self.drawn or self._previous, rung)
+        self._rung, self._first = rung, len(self.seen)
+        self._name = Path(rung.operator).name
+        base = rung.api_base or (self.task.api_base if _provider(rung.model or self.task.model) == _provider(self.task.model) else None)
+        self._view = self.task.at(f"{len(self.stages)}.{self._name}", model=rung.model or self.task.model, api_base=base)
+
+    async def draw(self, count: int) -> None:
+        if debugger := DEBUGGERS.get(self._rung.operator):
+            best, notes = await debugger(self._view, count, self._previous)
+            self.seen.append(best)
+            self.notes += notes
+        else:
+            samples = range(len(self.drawn), len(self.drawn) + count)
+            self.seen += await operators.named(self._rung.operator).acall(self._view, samples, self._previous)
+        if not self.task.trusted or self.task.settings.signal == "disagreement":
+            self.behaviours = await self.task.behaviours(self.seen)
+
+    def leave(self) -> Stage:
+        drawn, view = self.drawn, self._view
+        passed = sum(candidate.verdict.passed for candidate in drawn)
+        signals = {"checks": 1 - passed / len(drawn), "tools": sum(not c.verdict.builds for c in drawn) / len(drawn)}
+        if self.behaviours:
+            signals["disagreement"] = voting.disagreement(voting.ballots(drawn, self.behaviours[self._first :]))
+        signals = {name: round(value, 9) for name, value in signals.items()}
+        best = voting.choose(self.seen, () if self.task.trusted else self.behaviours, view.settings.objective)
+        self.stages.append(Stage(self._name, view.model_name, tuple(drawn), signals, self.behaviours, best, view.usage))
+        view.say(f"{self._name}: {passed} of {len(drawn)} passed the checks, {view.usage.tokens} tokens")
+        return self.stages[-1]
+
+    def is_futile(self) -> bool:
+        """Whether designs fail only for a start value that the spec does not give, and none passes."""
+        kinds = [candidate.verdict.kind for candidate in self.drawn]
+        futile = "start-value" in kinds and not any(candidate.verdict.passed for candidate in self.seen)
+        if futile := futile and 2 * kinds.count("start-value") > len(kinds):
+            self.notes.append(_START_VALUE)
+        return futile
+
+    async def outcome(self, adaptive: bool) -> Outcome:
+        best, rule = self.stages[-1].best, self.task.settings.frugal
+        assert best
+        sure, doubt = best.verdict.passed and self.task.trusted, ""
+        if best.verdict.passed and not self.task.trusted:
+            sure = rule.accept and self.standing.accepted(rule.lead, rule.max_dissent)
+            best = voting.as_agreed(best) if sure else best
+            if rival := next((c for c in self._leaders()[1:2]), None):
+                doubt = await self.task.difference(best, rival)
+        adaptive = adaptive or self._rung.operator in DEBUGGERS
+        return Outcome(tuple(self.stages), best, sure, doubt, tuple(dict.fromkeys(self.notes)), adaptive)
+
+    def _leaders(self) -> list[Candidate]:
+        """One design of each group, the most votes first."""
+        groups = [ballot.group for ballot in voting.ballots(self.seen, self.behaviours)] if self.behaviours else []
+        return [self.seen[groups.index(group)] for group in self.standing.ranking]
+
+    async def _with_doubts(self, candidates: list[Candidate], rung: Rung) -> list[Candidate]:
+        """Each passing design with the inputs on which it and its strongest rival differ."""
+        if self.task.trusted or rung.operator in ("io", "cot", "react") or len(leaders := self._leaders()) < 2:
+            return candidates
+        groups = {candidate.code: behaviour.group for candidate, behaviour in zip(self.seen, self.behaviours, strict=True)}
+        marked = []
+        for candidate in candidates:
+            rival = leaders[groups.get(candidate.code) == groups[leaders[0].code]]
+            doubt = await self.task.difference(candidate, rival) if candidate.verdict.passed else ""
+            marked.append(replace(candidate, doubt=doubt))
+        return marked
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0]

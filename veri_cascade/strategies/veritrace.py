@@ -1,0 +1,39 @@
+"""VeriTrace (arXiv 2608.02878): MAGE, with an Inspector that chooses what to look at and a Debugger that sees no wave."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import dspy
+
+from veri_cascade.core import Candidate
+from veri_cascade.roles import evidence, listing
+from veri_cascade.roles.debugging import Inspect
+from veri_cascade.solving import Solving
+from veri_cascade.strategies.mage import from_checkpoint, mage
+
+inspect = dspy.Predict(Inspect)
+_CALL = re.compile(r"trace\s*\((.*?)[,\s]+(?:start\s*=\s*)?(\d{1,18})\s*,\s*(?:end\s*=\s*)?(\d{1,18})\s*\)", re.S)
+_SHOWN = 4
+
+
+async def veritrace(task: Solving, k: int, previous: Sequence[Candidate]) -> tuple[Candidate, list[str]]:
+    return await mage(task, k, previous, from_inspector if task.settings.veritrace.inspector else from_checkpoint)
+
+
+async def from_inspector(task: Solving, candidate: Candidate) -> str:
+    checkpoint = await task.checkpoint(candidate)
+    if checkpoint.time is None:
+        return evidence(candidate)
+    inspector, first_error = task.at("inspect", "inspector"), checkpoint.text.partition("\n")[0]
+    traces: list[str] = []
+    for left in range(task.settings.veritrace.traces, -1, -1):
+        shown = "\n\n".join([*traces[-_SHOWN:], *([] if left else ["No trace is left. Finish with your report."])])
+        reply = await inspector.ask(inspect, attempt=listing(candidate.code), first_error=first_error, traces=shown)
+        if not left or not (call := _CALL.search(reply.action or reply.thought)):
+            break
+        signals = tuple(re.findall(r"[A-Za-z_][\w$.]*(?:\[[\d:]+\])*", call[1].replace("signals=", "")))[:64]
+        seen = await task.trace(candidate, signals, int(call[2]), int(call[3]))
+        traces.append(f"{reply.thought[:300]}\n{call[0][:200]}\n{seen}")
+    return f"{first_error}\n{(reply.report or reply.thought)[:2000]}"

@@ -1,0 +1,110 @@
+"""Choosing among candidates, and knowing when enough have been seen. Pure, so that calibration can replay it."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from veri_cascade.core import EVIDENCE, Behaviour, Candidate, Verdict
+
+SUSPECT_WEIGHT = 0.25
+DEPENDENT_WEIGHT = 0.5
+
+
+class Ballot(NamedTuple):
+    group: int | None
+    """None if the design failed a check."""
+    weight: float
+    independent: bool = True
+
+
+def ballots(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour]) -> list[Ballot]:
+    """A design that a later stage kept unchanged votes only once."""
+    cast, seen = [], set()
+    for candidate, behaviour in zip(candidates, behaviours, strict=True):
+        weight = (SUSPECT_WEIGHT if behaviour.suspect else 1) * (1 if candidate.independent else DEPENDENT_WEIGHT)
+        is_new = candidate.path not in seen
+        seen.add(candidate.path)
+        group = behaviour.group if candidate.verdict.passed else None
+        cast.append(Ballot(group, weight * is_new, candidate.independent and is_new))
+    return cast
+
+
+@dataclass(frozen=True)
+class Tally:
+    ranking: tuple[int, ...]
+    """Groups, the most votes first; the earliest wins a tie."""
+    lead: float
+    support: int
+    """Independent samples in the leading group."""
+    dissent: int
+    """Samples that pass the checks and behave otherwise."""
+
+    def settled(self, lead: float) -> bool:
+        """Whether more samples are unlikely to change the choice. Some right designs look suspect, hence the second."""
+        return self.support >= min(2, lead) and (self.lead >= lead or (self.support >= 2 * lead and not self.dissent))
+
+    def accepted(self, lead: float, max_dissent: int | None) -> bool:
+        return self.support >= 2 and self.settled(lead) and (max_dissent is None or self.dissent <= max_dissent)
+
+
+def tally(cast: Sequence[Ballot]) -> Tally:
+    votes: dict[int, float] = {}
+    for ballot in cast:
+        if ballot.group is not None:
+            votes[ballot.group] = votes.get(ballot.group, 0) + ballot.weight
+    if not (ranking := sorted(votes, key=lambda group: -votes[group])):
+        return Tally((), 0, 0, 0)
+    lead = votes[ranking[0]] - (votes[ranking[1]] if ranking[1:] else 0)
+    support = sum(ballot.independent for ballot in cast if ballot.group == ranking[0])
+    return Tally(tuple(ranking), lead, support, sum(b.group not in (None, ranking[0]) and b.weight > 0 for b in cast))
+
+
+def next_wave(standing: Tally, lead: float, drawn: int, most: int, patience: int | None) -> int:
+    """How many samples this stage should draw next: the fewest that could settle it, or none if it cannot."""
+    left = most - drawn
+    if standing.settled(lead) or (patience is not None and drawn >= patience and not standing.ranking):
+        return 0
+    needed = max(1, math.ceil(lead - standing.lead))
+    if not standing.dissent:
+        needed = max(1, min(needed, math.ceil(2 * lead) - standing.support))
+    return 0 if drawn and standing.lead > left and needed > left else min(needed, left)
+
+
+def disagreement(cast: Sequence[Ballot]) -> float:
+    """The share of designs outside the largest group."""
+    sizes = Counter(ballot.group for ballot in cast if ballot.group is not None)
+    return 1 - max(sizes.values(), default=0) / len(cast)
+
+
+def closeness(verdict: Verdict) -> tuple[bool, bool, float, bool]:
+    """Orders designs by how near they come to passing."""
+    return verdict.passed, verdict.builds, verdict.score or 0.0, verdict.kind not in ("reply", "truncated", "syntax")
+
+
+def choose(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour], objective: str) -> Candidate | None:
+    """The best passing design, from the leading group if there are groups; else the closest failing one."""
+    passing = [(candidate, 0) for candidate in candidates if candidate.verdict.passed]
+    if not passing:
+        return max(candidates, key=lambda candidate: closeness(candidate.verdict), default=None)
+    if behaviours and (ranking := tally(ballots(candidates, behaviours)).ranking):
+        pairs = zip(candidates, behaviours, strict=True)
+        passing = [(c, b.unknown) for c, b in pairs if c.verdict.passed and b.group == ranking[0]]
+
+    def merit(entry: tuple[Candidate, int]) -> tuple[object, ...]:
+        candidate, unknown = entry
+        verdict = candidate.verdict
+        figure = verdict.figure("area" if objective == "tokens" else objective)
+        strength = EVIDENCE.index(verdict.evidence or "compiles")
+        return -strength, verdict.rewritten, unknown, math.inf if figure is None else figure, not candidate.endorsed
+
+    return min(passing, key=merit)[0]
+
+
+def as_agreed(candidate: Candidate) -> Candidate:
+    if candidate.verdict.evidence != "compiles":
+        return candidate
+    return replace(candidate, verdict=replace(candidate.verdict, evidence="agreed"))
