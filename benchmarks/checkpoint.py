@@ -28,7 +28,9 @@ async def main() -> None:
             rig = task.oracle
             screened = {pipeline.admit(checker.shop, code, rig): code for code in recorded[task.problem.id]}
             designs = [design for design in screened if isinstance(design, Design)]
-            verdicts = await asyncio.gather(*(checker.check(screened[d], rig, pipeline.Depth.TESTBENCH) for d in designs))
+            verdicts = await asyncio.gather(
+                *(checker.check(screened[d], rig, pipeline.Depth.TESTBENCH) for d in designs)
+            )
             failing = [d for d, v in zip(designs, verdicts, strict=True) if v.kind in ("testbench", "start-value")]
             found = await asyncio.gather(*(checker.call(waves.checkpoint, d, rig, 10) for d in failing))
             for design, checkpoint in zip(failing, found, strict=True):

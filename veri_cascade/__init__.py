@@ -1,0 +1,40 @@
+"""From a hardware spec to verified, small RTL for the fewest model tokens.
+
+The names below are the public API, and stay compatible. Every other module is internal.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from veri_cascade.api import Generated, Optimized, Run, check, generate, load_run, optimize
+    from veri_cascade.core import Candidate, EndpointError, InputError, ToolError, Verdict, VeriCascadeError
+    from veri_cascade.operators.base import Operator
+
+__all__ = [
+    "Candidate",
+    "EndpointError",
+    "Generated",
+    "InputError",
+    "Operator",
+    "Optimized",
+    "Run",
+    "ToolError",
+    "Verdict",
+    "VeriCascadeError",
+    "check",
+    "generate",
+    "load_run",
+    "optimize",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use: DSPy takes over a second to import, and `check` does not need it."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    homes = ("operators.base",) if name == "Operator" else ("core", "api")
+    modules = (importlib.import_module(f"{__name__}.{home}") for home in homes)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -103,7 +103,7 @@ class Optimize(Section):
 class Calibration(Section):
     method: Annotated[Literal["percentile", "objective", "risk"], Word] = "percentile"
     samples: int = Field(500, ge=1)
-    held_out: float = Field(0.3, ge=0, lt=1)
+    folds: int = Field(5, ge=2, le=100)
     percentiles: Annotated[tuple[Annotated[float, Field(ge=0, le=100)], ...] | None, Listed] = None
     weight: float = Field(1e-3, ge=0)
     """Lambda: what one unit of cost is worth in pass@k."""
@@ -144,7 +144,6 @@ class Settings(Section):
     dont_use: tuple[str, ...] = ()
     time_limit: Positive = 30
     proof_limit: Positive = 10
-    strict: bool = True
     budget_tokens: int | None = Field(None, ge=1)
     budget_usd: Positive | None = None
     jobs: Annotated[int | None, Field(ge=1, le=512)] = None

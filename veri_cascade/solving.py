@@ -14,6 +14,7 @@ import dspy
 
 from veri_cascade.core import (
     Behaviour,
+    BudgetExhausted,
     Call,
     Candidate,
     Checkpoint,
@@ -58,8 +59,8 @@ async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     tasks = [asyncio.ensure_future(item) for item in work]
     try:
         return await asyncio.gather(*tasks)
-    except BaseException:
-        for task in tasks:
+    except BaseException as error:
+        for task in () if isinstance(error, BudgetExhausted) else tasks:  # what is paid for is still checked
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         raise
@@ -95,6 +96,8 @@ class Solving:
     api_base: str | None
     temperature: float
     _account: list[Call] = field(default_factory=list)
+    checked: list[Candidate] = field(default_factory=list)
+    """Every design so far, under the task's own checks."""
     _turns: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -109,11 +112,6 @@ class Solving:
     @property
     def model_name(self) -> str:
         return label(self.model)
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether the model runs on this machine's processors."""
-        return local.is_local(self.model) and not local.has_gpu()
 
     @property
     def has_testbench(self) -> bool:
@@ -136,10 +134,13 @@ class Solving:
 
     def at(self, step: object, role: str | None = None, **changes: Any) -> Solving:
         """`role` selects that role's model, if the settings give it one."""
-        if model := self.settings.roles.get(role or ""):
-            same_provider = model.partition("/")[0] == self.model.partition("/")[0]
-            changes |= {"model": model, "api_base": self.api_base if same_provider else None}
-        return replace(self, path=f"{self.path}/{step}", **changes)
+        return replace(self, path=f"{self.path}/{step}", **changes).using(self.settings.roles.get(role or ""))
+
+    def using(self, model: str | None, api_base: str | None = None) -> Solving:
+        """Another model. The API base is kept unless the model is of another provider than the run's own."""
+        model = model or self.model
+        is_foreign = "/" in self.model and model.partition("/")[0] != self.model.partition("/")[0]
+        return replace(self, model=model, api_base=api_base or (None if is_foreign else self.api_base))
 
     @property
     def usage(self) -> Usage:
@@ -148,7 +149,7 @@ class Solving:
         return sum((call.usage for call in calls), Usage())
 
     def say(self, message: str) -> None:
-        progress.info(message)
+        progress.info("%s", message)
 
     async def ask(self, module: Any, **inputs: Any) -> Any:
         """Call a DSPy module. Its `spec` input is filled in."""
@@ -166,7 +167,16 @@ class Solving:
             seed = None if settings.seed is None else int(digest(settings.seed, self.problem.id, path)[:7], 16)
             limit = settings.max_tokens or (SMALL_MODEL_TOKENS if small else MAX_TOKENS)
             request = Request(
-                self.problem.id, path, self.model, self.api_base, prompt, self.temperature, settings.top_p, limit, seed, stop
+                self.problem.id,
+                path,
+                self.model,
+                self.api_base,
+                prompt,
+                self.temperature,
+                settings.top_p,
+                limit,
+                seed,
+                stop,
             )
             try:
                 call = await self._bench.caller.ask(request, self._account, not small and not settings.max_tokens)
@@ -208,6 +218,7 @@ class Solving:
         return self._noted(Candidate(code, verdict, self.path, independent))
 
     def _noted(self, candidate: Candidate) -> Candidate:
+        self.checked.append(candidate)
         self._bench.journal.add_check(self.problem.id, candidate)
         progress.debug("%s: %s", self.path.partition("/")[2], candidate.verdict.reason or "passes the checks")
         return candidate
@@ -270,4 +281,4 @@ class Solving:
         except ToolError as error:
             return str(error)
         verdict = await self._bench.checker.check(like.code, rig)
-        return verdict.reason if verdict.status == "error" else replace(self, _rig=rig, trusted=True)
+        return verdict.reason if verdict.status == "error" else replace(self, _rig=rig, trusted=True, checked=[])

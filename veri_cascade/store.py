@@ -65,7 +65,9 @@ class Journal:
         with contextlib.ExitStack() as opened, self._guard():
             if write:
                 opened.enter_context(self._lock())
-            self._db = opened.enter_context(contextlib.closing(sqlite3.connect(folder / FILE, 30, isolation_level=None)))
+            self._db = opened.enter_context(
+                contextlib.closing(sqlite3.connect(folder / FILE, 30, isolation_level=None))
+            )
             if write:
                 self._db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; BEGIN; {_SCHEMA} COMMIT;")
                 self._db.execute("INSERT OR IGNORE INTO meta VALUES ('format', ?)", (str(FORMAT),))

@@ -80,6 +80,12 @@ def disagreement(cast: Sequence[Ballot]) -> float:
     return 1 - max(sizes.values(), default=0) / len(cast)
 
 
+def is_futile(drawn: Sequence[Candidate], earlier: Sequence[Candidate]) -> bool:
+    """Whether nothing passes, and most designs fail only for a start value that the spec does not give."""
+    starts = sum(candidate.verdict.kind == "start-value" for candidate in drawn)
+    return 2 * starts > len(drawn) and not any(candidate.verdict.passed for candidate in (*earlier, *drawn))
+
+
 def closeness(verdict: Verdict) -> tuple[bool, bool, float, bool]:
     """Orders designs by how near they come to passing."""
     return verdict.passed, verdict.builds, verdict.score or 0.0, verdict.kind not in ("reply", "truncated", "syntax")
@@ -93,15 +99,15 @@ def choose(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour], obj
     if behaviours and (ranking := tally(ballots(candidates, behaviours)).ranking):
         pairs = zip(candidates, behaviours, strict=True)
         passing = [(c, b.unknown) for c, b in pairs if c.verdict.passed and b.group == ranking[0]]
+    return min(passing, key=lambda entry: merit(*entry, objective))[0]
 
-    def merit(entry: tuple[Candidate, int]) -> tuple[object, ...]:
-        candidate, unknown = entry
-        verdict = candidate.verdict
-        figure = verdict.figure("area" if objective == "tokens" else objective)
-        strength = EVIDENCE.index(verdict.evidence or "compiles")
-        return -strength, verdict.rewritten, unknown, math.inf if figure is None else figure, not candidate.endorsed
 
-    return min(passing, key=merit)[0]
+def merit(candidate: Candidate, unknown: int, objective: str) -> tuple[object, ...]:
+    """Orders passing designs, best first. Whatever bears on being right comes before the figure."""
+    verdict = candidate.verdict
+    figure = verdict.figure("area" if objective == "tokens" else objective)
+    strength = EVIDENCE.index(verdict.evidence or "compiles")
+    return -strength, verdict.rewritten, unknown, math.inf if figure is None else figure, not candidate.endorsed
 
 
 def as_agreed(candidate: Candidate) -> Candidate:

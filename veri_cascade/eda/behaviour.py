@@ -113,7 +113,9 @@ def _alike(designs: list[Design], seen: dict[Design, Trace], start: int) -> list
         vague = bits.count("x") > _MOST_UNKNOWN * len(bits)
         for members in groups:
             leader = seen[members[0]]
-            if leader.rows[start:] == trace.rows[start:] or (not vague and trace.first_departure(leader, start) is None):
+            if leader.rows[start:] == trace.rows[start:] or (
+                not vague and trace.first_departure(leader, start) is None
+            ):
                 members.append(design)
                 break
         else:
@@ -210,7 +212,10 @@ def regression_testbench(shop: Workshop, designs: tuple[Design, ...], data: File
             "    begin steps[at] = in; wanted[at] = out; end",
             "  endtask",
             "  task load; begin",
-            *(f"    row({n}, {inputs}'h{word:x}, {width}'b{row});" for n, (word, row) in enumerate(zip(words, rows, strict=True))),
+            *(
+                f"    row({n}, {inputs}'h{word:x}, {width}'b{row});"
+                for n, (word, row) in enumerate(zip(words, rows, strict=True))
+            ),
             "  end endtask",
             "endmodule\n",
         ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from veri_cascade.core import Files
+from veri_cascade.core import Files, Rig
 from veri_cascade.eda import syntax
+from veri_cascade.eda.setup import resolve
 from veri_cascade.eda.workshop import Workshop
 
 
@@ -26,3 +27,8 @@ def replaced(shop: Workshop, files: Files, code: str) -> Files:
     preamble = "" if all(line.strip() in known for line in rest.splitlines() if line.strip()) else f"{rest.strip()}\n"
     merged[0] = merged[0][0], preamble + merged[0][1] + "".join(f"\n{module}\n" for module in new.values())
     return tuple(merged)
+
+
+def reference_name(shop: Workshop, rig: Rig) -> str | None:
+    reference = resolve(rig).reference
+    return reference.top if reference else None

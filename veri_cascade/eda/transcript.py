@@ -76,9 +76,7 @@ def judge(output: str, code: int, testbench: Testbench, announces: bool, finishe
         reason = f"the simulation ended with status {code}"
     elif samples == 0:
         reason = "the testbench took no samples"
-    elif testbench.pass_pattern and not re.search(testbench.pass_pattern, output, re.M):
-        reason = "the testbench did not print its pass line"
-    elif announces and not testbench.pass_pattern and not counts and not any(map(_SUCCESS.search, lines)):
+    elif (testbench.pass_pattern and not re.search(testbench.pass_pattern, output, re.M)) or (announces and not testbench.pass_pattern and not counts and not any(map(_SUCCESS.search, lines))):
         reason = "the testbench did not print its pass line"
     elif finishes and not (announces or testbench.pass_pattern) and not _END.search(output):
         reason = "the simulation stalled before the testbench's $finish"

@@ -8,7 +8,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from pyslang.syntax import SyntaxKind as K
+
 from veri_cascade.core import Files
+from veri_cascade.eda import syntax
 from veri_cascade.eda.liberty import Library
 from veri_cascade.eda.process import Job, Result
 from veri_cascade.eda.screen import FILE, Design
@@ -52,6 +55,7 @@ class Recipe:
     before_mapping: tuple[str, ...] = ()
     abc: str = ""
     """ABC commands; empty for Yosys's own script."""
+    before_synthesis: tuple[str, ...] = ()
 
 
 DEFAULT = Recipe()
@@ -64,6 +68,7 @@ def mapping_script(top: str, recipe: Recipe, flops: str, logic: str, tristate: b
         "proc",
         "flatten",
         "tribuf -logic",
+        *recipe.before_synthesis,
         f"synth -noabc {recipe.options} -run coarse:check",
         *recipe.before_mapping,
         *(["techmap -map tristate.v"] if tristate else []),
@@ -128,6 +133,15 @@ def plain_verilog(shop: Workshop, design: Design, data: Files) -> str:
     return _run(shop, design, script, dict(data), "plain.v").decode()
 
 
+def readers(design: Design) -> tuple[str, ...]:
+    """The first reader takes tens of seconds to unroll nested loops, and the second a fraction of one."""
+    if design.text.count("for (") < 2:
+        return READERS
+    tree = syntax.parse(design.text)
+    loops = syntax.find(tree.root, K.ForLoopStatement)
+    return READERS[::-1] if any(syntax.find(loop.statement, K.ForLoopStatement) for loop in loops) else READERS
+
+
 def source_text(design: Design) -> str:
     """Yosys refuses a latch in always_comb, which simulators and other synthesisers accept."""
     return design.renamed({"always_comb": "always @*", "always_latch": "always @*", "always_ff": "always"}).text
@@ -148,7 +162,7 @@ def _parse(raw: bytes) -> dict[str, Any]:
 
 def _run(shop: Workshop, design: Design, script: list[str], files: dict[str, str], output: str) -> bytes:
     failures: list[Result] = []
-    for reader in READERS:
+    for reader in readers(design):
         text = "\n".join([reader.format(top=design.top), *script])
         job = Job(
             [shop.tools.yosys, "-q", "-s", "run.ys"], {**files, FILE: source_text(design), "run.ys": text}, [output]

@@ -126,10 +126,16 @@ class Caller:
             raise
 
     def _record(self, key: str, request: Request, reply: Reply, account: list[Call]) -> Call:
-        read, written, price = reply.prompt_tokens, reply.completion_tokens, price_of(request.model, self._settings.prices)
+        read, written, price = (
+            reply.prompt_tokens,
+            reply.completion_tokens,
+            price_of(request.model, self._settings.prices),
+        )
         cost = (read * price.input + written * price.output) / 1e6 if price else None
         usage = Usage(1, read, written, cost, reply.estimated)
-        call = Call(key, request.task, request.path, label(request.model), request.prompt, reply.text, reply.finish, usage)
+        call = Call(
+            key, request.task, request.path, label(request.model), request.prompt, reply.text, reply.finish, usage
+        )
         self._journal.add_call(call)
         self.spent += usage
         account.append(call)

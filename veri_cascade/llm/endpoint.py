@@ -21,6 +21,8 @@ from veri_cascade.settings import Settings
 
 log = logging.getLogger(__name__)
 
+logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)  # it warns of truncation, which we handle
+
 LONGEST_WAIT = 60.0
 _PASSING = (faults.LMRateLimitError, faults.LMServerError, faults.LMTimeoutError, faults.LMTransportError)
 _OVERFLOW = re.compile(r"(?i)context[ _](length|window|size)|maximum context|prompt is too long|too many tokens")

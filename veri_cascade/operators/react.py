@@ -33,7 +33,9 @@ class ReAct(Operator):
                 steps.append("There is no design yet. Give the complete module.")
                 continue
             # A design that fails is never finished: the model is shown why instead.
-            if current.verdict.passed and (not named or named[0] == "finish" or (task.trusted and named[0] == "simulate")):
+            if current.verdict.passed and (
+                not named or named[0] == "finish" or (task.trusted and named[0] == "simulate")
+            ):
                 break
             action = named[0] if named else "finish"
             thought = reply.thought.partition("```")[0][:300]

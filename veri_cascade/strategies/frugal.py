@@ -13,9 +13,9 @@ from veri_cascade.strategies.ladder import DEBUGGERS, Climb
 async def frugal(task: Solving, previous: Sequence[Candidate]) -> Outcome:
     settings, climb = task.settings, Climb(task, previous)
     assert settings.ladder and settings.k
-    for rung in settings.ladder:
+    for number, rung in enumerate(settings.ladder, 1):
         most = rung.k or settings.k
-        patience = None if rung is settings.ladder[-1] else settings.frugal.patience
+        patience = None if number == len(settings.ladder) else settings.frugal.patience
         await climb.enter(rung)
         if rung.operator in DEBUGGERS:
             await climb.draw(most)

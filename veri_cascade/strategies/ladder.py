@@ -41,8 +41,7 @@ class Climb:
         self._previous = await self._with_doubts(self.drawn or self._previous, rung)
         self._rung, self._first = rung, len(self.seen)
         self._name = Path(rung.operator).name
-        base = rung.api_base or (self.task.api_base if _provider(rung.model or self.task.model) == _provider(self.task.model) else None)
-        self._view = self.task.at(f"{len(self.stages)}.{self._name}", model=rung.model or self.task.model, api_base=base)
+        self._view = self.task.at(f"{len(self.stages)}.{self._name}").using(rung.model, rung.api_base)
 
     async def draw(self, count: int) -> None:
         if debugger := DEBUGGERS.get(self._rung.operator):
@@ -68,10 +67,7 @@ class Climb:
         return self.stages[-1]
 
     def is_futile(self) -> bool:
-        """Whether designs fail only for a start value that the spec does not give, and none passes."""
-        kinds = [candidate.verdict.kind for candidate in self.drawn]
-        futile = "start-value" in kinds and not any(candidate.verdict.passed for candidate in self.seen)
-        if futile := futile and 2 * kinds.count("start-value") > len(kinds):
+        if futile := voting.is_futile(self.drawn, self.seen):
             self.notes.append(_START_VALUE)
         return futile
 
@@ -96,14 +92,12 @@ class Climb:
         """Each passing design with the inputs on which it and its strongest rival differ."""
         if self.task.trusted or rung.operator in ("io", "cot", "react") or len(leaders := self._leaders()) < 2:
             return candidates
-        groups = {candidate.code: behaviour.group for candidate, behaviour in zip(self.seen, self.behaviours, strict=True)}
+        groups = {
+            candidate.code: behaviour.group for candidate, behaviour in zip(self.seen, self.behaviours, strict=True)
+        }
         marked = []
         for candidate in candidates:
             rival = leaders[groups.get(candidate.code) == groups[leaders[0].code]]
             doubt = await self.task.difference(candidate, rival) if candidate.verdict.passed else ""
             marked.append(replace(candidate, doubt=doubt))
         return marked
-
-
-def _provider(model: str) -> str:
-    return model.partition("/")[0]

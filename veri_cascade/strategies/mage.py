@@ -103,6 +103,8 @@ async def _debugged(task: Solving, current: Candidate, log: list[str], diagnose:
             return current
     edited = await task.check(code, independent=False)
     if closeness(edited.verdict) < closeness(current.verdict):
-        log.append(f"- Rolled back, as it made things worse ({edited.verdict.reason}):\n{edits.change(current.code, code)}")
+        log.append(
+            f"- Rolled back, as it made things worse ({edited.verdict.reason}):\n{edits.change(current.code, code)}"
+        )
         return current
     return edited

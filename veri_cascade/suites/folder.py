@@ -74,6 +74,22 @@ def describe(folder: Path | None, **flags: Any) -> TaskFile:
     return validate(TaskFile, values | {name: value for name, value in flags.items() if value})
 
 
+def paths(task: Path | None, **flags: Any) -> list[Path | None]:
+    """The task's input files, which no output may overwrite."""
+    values = describe(task, **flags).model_dump().values()
+    named = [
+        path for value in values for path in (value if isinstance(value, tuple) else [value]) if isinstance(path, Path)
+    ]
+    return [*named, *([_spec_in(task), _find(task, "task.yaml")] if task and task.is_dir() else [task])]
+
+
+def rig_of(task: Path | None, **flags: Any) -> Rig:
+    """What a task folder and the flags say to check a design against."""
+    if task is not None and not task.is_dir():
+        raise InputError(f"the task folder {task} does not exist")
+    return read_rig(describe(task, **flags))
+
+
 def read_rig(files: TaskFile) -> Rig:
     bench, data = _testbench(files.tb, files) if files.tb else (None, ())
     for folder in files.includes:

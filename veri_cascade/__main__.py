@@ -1,0 +1,3 @@
+from veri_cascade.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Making a right design smaller, with every gain proved."""

@@ -1,0 +1,1 @@
+"""Arithmetic on recorded runs: thresholds, stopping rules and curves. No model and no tool runs here."""

@@ -1,0 +1,70 @@
+"""`frugal` replayed on a record, and stopping rules with a bound on wrong answers (Learn-then-Test, arXiv 2110.01052)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from veri_cascade import voting
+from veri_cascade.calibration.record import Record, Sample
+from veri_cascade.settings import Frugal
+
+RULES = ((8, 0), (6, 0), (4, 0), (4, 1), (3, 1), (3, 2), (3, None), (2, None))
+"""Lead and most dissent, strictest first. The order is fixed before any data is seen, which the bound relies on."""
+
+
+class Replayed(NamedTuple):
+    right: bool
+    accepted: bool
+    samples: int
+    tokens: float
+    money: float
+
+
+def pick(drawn: Sequence[Sample]) -> bool:
+    """Whether the design chosen from these is right."""
+    ranking = voting.tally([sample.ballot for sample in drawn]).ranking
+    passing = [s for s in drawn if s.passed and (not ranking or s.ballot.group == ranking[0])]
+    return min(passing, key=lambda sample: sample.merit).right if passing else drawn[0].right
+
+
+def replay(
+    record: Record, rule: Frugal, most: int | None = None, rng: np.random.Generator | None = None
+) -> list[Replayed]:
+    """What `frugal` does on each task from the spec alone, with the samples in recorded order or shuffled."""
+    results = []
+    for task in range(len(record)):
+        seen: list[Sample] = []
+        standing, tokens, money = voting.tally([]), 0.0, 0.0
+        for stage, pool in enumerate(record.samples[task]):
+            order = [pool[number] for number in rng.permutation(len(pool))] if rng else pool
+            limit, drawn = min(most or len(pool), len(pool)), 0
+            patience = None if stage == record.stages - 1 else rule.patience
+            while wave := voting.next_wave(standing, rule.lead, drawn, limit, patience):
+                seen += order[drawn : drawn + wave]
+                drawn, standing = drawn + wave, voting.tally([sample.ballot for sample in seen])
+            tokens += record.tokens[task, stage] * drawn / len(pool)
+            money += record.money[task, stage] * drawn / len(pool)
+        results.append(Replayed(pick(seen), standing.accepted(rule.lead, rule.max_dissent), len(seen), tokens, money))
+    return results
+
+
+def rules(base: Frugal, most: int) -> list[Frugal]:
+    """Those that `most` samples can satisfy."""
+    return [
+        base.model_copy(update={"lead": lead, "max_dissent": d, "accept": True}) for lead, d in RULES if lead <= most
+    ]
+
+
+def certify(outcomes: Sequence[Sequence[Replayed]], alpha: float, confidence: float) -> int | None:
+    """The last rule of the sequence for which "more than alpha of the accepted are wrong" is rejected, with all before."""
+    certified = None
+    for number, results in enumerate(outcomes):
+        accepted = [result for result in results if result.accepted]
+        if binom.cdf(sum(not result.right for result in accepted), len(accepted), alpha) > 1 - confidence:
+            break
+        certified = number
+    return certified

@@ -1,0 +1,75 @@
+"""Threshold files: what was fitted, and on what. The format is in docs/formats.md."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from veri_cascade.core import InputError, Objective, Signal
+from veri_cascade.files import read_yaml
+from veri_cascade.settings import DEBUGGERS, OPERATORS, Frugal, Rung, Section, Settings, validate
+
+FORMAT = 1
+
+
+class Fitted(Section):
+    format: int = FORMAT
+    method: str = "manual"
+    strategy: Literal["cascade", "frugal"] = "cascade"
+    thresholds: tuple[float, ...] = ()
+    """For `frugal`, the lead at which it stops."""
+    frugal: Frugal | None = None
+    degenerate: bool = False
+    signal: Signal | None = None
+    objective: Objective | None = None
+    visible: str | None = None
+    k: int | None = None
+    ladder: tuple[dict[str, Any], ...] = ()
+    findings: dict[str, Any] = {}  # noqa: RUF012
+    tasks: tuple[str, ...] = ()
+
+    def text(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, default_flow_style=None, width=120)
+
+    def applied(self, settings: Settings) -> Settings:
+        """The settings with what they leave open taken from this file. Models are never taken from it."""
+        update: dict[str, Any] = {
+            name: getattr(settings, name) or getattr(self, name) for name in ("strategy", "k", "signal")
+        }
+        update["thresholds"] = self.thresholds if self.strategy == "cascade" else None
+        if self.frugal:
+            update["frugal"] = self.frugal
+        names = [str(rung.get("operator")) for rung in self.ladder]
+        is_whole = self.strategy == "frugal" or len(names) == len(self.thresholds) + 1
+        if not settings.ladder and names and is_whole and set(names) <= {*OPERATORS, *DEBUGGERS}:
+            update["ladder"] = tuple(Rung(operator=name) for name in names)
+        return settings.model_copy(update=update)
+
+    def misuses(self, settings: Settings, ladder: list[dict[str, Any]], tasks: Collection[str]) -> Iterator[str]:
+        """How this use differs from the calibration."""
+        for name in ("strategy", "signal", "k", "objective", "visible"):
+            if (fitted := getattr(self, name)) not in (None, used := getattr(settings, name)):
+                yield f"The thresholds were calibrated with {name} {fitted}, and this run uses {used}"
+        if self.strategy == "frugal" and len(ladder) != len(self.ladder):
+            yield f"The stopping rule was calibrated on {len(self.ladder)} stages, and this run has {len(ladder)}"
+        for name in ("model", "operator"):
+            pairs = [(a.get(name), b[name]) for a, b in zip(self.ladder, ladder, strict=False)]
+            if differing := next((pair for pair in pairs if pair[0] != pair[1]), None):
+                yield f"The thresholds were calibrated with {name} {differing[0]}, and this run uses {differing[1]}"
+        if shared := set(tasks) & set(self.tasks):
+            yield f"The thresholds were fitted on {len(shared)} of these {len(tasks)} tasks, so the result is not held out"
+
+
+def read(path: Path) -> Fitted:
+    values = read_yaml(path)
+    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
+        raise InputError(f"{path} has format {values['format']}, from a later release; upgrade veri-cascade")
+    fitted = validate(Fitted, values, f"{path}: ")
+    if fitted.strategy == "cascade" and not (
+        fitted.thresholds and all(-1 <= value <= 1 for value in fitted.thresholds)
+    ):
+        raise InputError(f"{path} must hold `thresholds`, a list of numbers up to 1")
+    return fitted

@@ -1,0 +1,59 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from veri_cascade.cli import designs, doctor, research
+from veri_cascade.cli.terminal import complain
+from veri_cascade.core import VeriCascadeError
+
+app = typer.Typer(
+    name="veri-cascade",
+    help="From a hardware spec to verified, small RTL for the fewest model tokens.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (designs.generate, designs.check, designs.repair, designs.optimize):
+    app.command(rich_help_panel="One design")(command)
+for command in (research.vet, research.bench, research.grade, research.calibrate, research.report, research.export):
+    app.command(rich_help_panel="Suites and runs")(command)
+app.command(rich_help_panel="Set-up")(doctor.doctor)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"veri-cascade {version('veri-cascade')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app(prog_name="veri-cascade")
+    except VeriCascadeError as error:
+        complain(f"error: {error}")
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        complain(f"error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+        sys.exit(3)

@@ -1,0 +1,227 @@
+"""The commands that work on one design."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from veri_cascade.cli import terminal
+from veri_cascade.cli.options import FILES, MODEL, STRATEGY, TOOLS, Json, Output, taking
+from veri_cascade.cli.terminal import figure, say
+from veri_cascade.core import InputError, Verdict
+from veri_cascade.files import guard_output, read_text, write_output
+from veri_cascade.runner.answers import Generated, Optimized, verdict_fields
+from veri_cascade.settings import Settings
+
+_SHOWN_LINES = 60
+
+
+@taking(FILES, STRATEGY, MODEL, TOOLS)
+def generate(
+    settings: Settings,
+    files: dict[str, Any],
+    task: Annotated[Path, typer.Argument(help="A task folder, or a spec file.")],
+    output: Output = None,
+    optimize: Annotated[
+        bool | None, typer.Option(help="End with optimize. Default: when --objective is a figure.")
+    ] = None,
+    save_testbench: Annotated[
+        Path | None, typer.Option(help="Save what the candidates agree on as a testbench.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write a design from a spec, and check it."""
+    from veri_cascade.suites import folder
+
+    loaded, inputs = folder.read_task(task, **files), folder.paths(task, **files)
+    guard_output(output, inputs)
+    guard_output(save_testbench, [*inputs, output])
+    terminal.show_progress()
+    from veri_cascade.runner import single
+
+    result = terminal.wait(single.generate(settings, loaded, optimize, save_testbench is not None))
+    if save_testbench and result.regression_testbench:
+        write_output(save_testbench, result.regression_testbench)
+    _deliver(result, output or result.run / f"{result.verdict.top or 'design'}.sv", json)
+
+
+@taking(FILES, STRATEGY, MODEL, TOOLS)
+def repair(
+    settings: Settings,
+    files: dict[str, Any],
+    design: Annotated[list[Path], typer.Argument(help="The design's files. They are never changed.")],
+    spec: Annotated[Path | None, typer.Option(help="What the design should do.")] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="A file; for several files, a folder.")] = None,
+    json: Json = False,
+) -> None:
+    """Mend a design that fails its testbench."""
+    from veri_cascade.suites import folder
+
+    if not (files["tb"] or files["ref"]):
+        raise InputError("repair needs --tb or --ref, to tell when the design is right")
+    files |= {"existing": design}
+    asked = "Correct the design below, and keep its interface."
+    loaded = folder.from_text(
+        design[0].stem, f"{read_text(spec)}\n\n{asked}" if spec else asked, folder.describe(None, **files)
+    )
+    for target in [output / path.name for path in design] if output and design[1:] else [output]:
+        guard_output(target, [spec, *folder.paths(None, **files)])
+    terminal.show_progress()
+    from veri_cascade.runner import single
+
+    result = terminal.wait(single.generate(settings, loaded, repair=True))
+    _deliver(result, output or result.run / ("repaired" if design[1:] else design[0].name), json, bool(design[1:]))
+
+
+def _deliver(result: Generated, target: Path, json: bool, as_folder: bool = False) -> None:
+    """A design that fails never gets the name of one that passed."""
+    verdict, written = result.verdict, None
+    if not verdict.passed:
+        target = (
+            target.with_name(f"{target.stem}.failed{target.suffix}")
+            if target.parent != Path("/dev")
+            else result.run / "failed.sv"
+        )
+    if result.code:
+        for name, text in result.files if as_folder else ():
+            write_output(target / name, text)
+        written = target if as_folder else write_output(target, result.code)
+    extras = _save_extras(result.optimized, result.run / "optimized.sv") if result.optimized else {}
+    if json:
+        terminal.emit({"file": written and str(written), **result.to_dict(), **extras})
+    else:
+        if not verdict.passed:
+            say(
+                "No design passed." + " This is the closest attempt; do not use it as it is." * bool(result.code), "red"
+            )
+        lines = result.code.strip().split("\n")
+        say("\n".join(["", *lines[:_SHOWN_LINES], *["..."] * (len(lines) > _SHOWN_LINES), ""]))
+        terminal.show_verdict(str(written or ""), verdict)
+        if verdict.passed and not result.sure:
+            say("      UNSURE: too few independent samples agree; review it, or give a testbench", "yellow")
+        if result.doubt:
+            say("      Another candidate (B) differs from this design (A). Does the spec settle this case?", "yellow")
+            say("\n".join(f"        {line}" for line in result.doubt.split("\n")))
+        say(f"      {terminal.cost(result.usage)}")
+        if result.optimized:
+            _show_gains(result.optimized, extras)
+    raise typer.Exit(terminal.exit_status(verdict))
+
+
+@taking(FILES, TOOLS)
+def check(
+    settings: Settings,
+    files: dict[str, Any],
+    design: Annotated[list[Path], typer.Argument(help="Files, each checked on its own.")],
+    task: Annotated[Path | None, typer.Option(help="A task folder with the testbench or the reference.")] = None,
+    json: Json = False,
+) -> None:
+    """Check designs: compile, simulate, synthesise, time, and compare with a reference."""
+    from veri_cascade.eda.checker import Checker
+    from veri_cascade.suites import folder
+
+    rig, sources = folder.rig_of(task, **files), [read_text(path) for path in design]
+    terminal.show_progress()
+
+    async def checked() -> list[Verdict]:
+        async with Checker(settings) as checker:
+            verdicts, running = [], [asyncio.ensure_future(checker.check(source, rig)) for source in sources]
+            try:
+                for path, future in zip(design, running, strict=True):
+                    verdicts.append(verdict := await future)
+                    if json:
+                        terminal.emit({"file": str(path), **verdict_fields(verdict)})
+                    else:
+                        terminal.show_verdict(str(path), verdict)
+            finally:
+                for future in running:
+                    future.cancel()
+                await asyncio.gather(*running, return_exceptions=True)
+            return verdicts
+
+    raise typer.Exit(max(map(terminal.exit_status, terminal.wait(checked()))))
+
+
+@taking(FILES, MODEL, TOOLS)
+def optimize(
+    settings: Settings,
+    files: dict[str, Any],
+    design: Annotated[Path, typer.Argument(help="The design. It is never changed.")],
+    output: Output = None,
+    allow_bounded: Annotated[
+        bool, typer.Option("--allow-bounded", help="Accept long simulation in place of a proof.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Make a design smaller, and prove that it is still the same."""
+    from veri_cascade.suites import folder
+
+    source, rig = read_text(design), folder.rig_of(None, **files)
+    guard_output(output, [design, *folder.paths(None, **files)])
+    if allow_bounded:
+        settings = settings.model_copy(
+            update={"optimize": settings.optimize.model_copy(update={"allow_bounded": True})}
+        )
+    terminal.show_progress()
+    from veri_cascade.runner import single
+
+    result = terminal.wait(single.optimize(settings, design.stem, source, rig))
+    target, extras = output or result.run / f"{design.stem}.optimized{design.suffix}", {}
+    if usable := result.verdict.passed or result.verdict.kind == "timing":
+        if not result.verdict.passed:
+            target = target.with_name(f"{target.stem}.failed{target.suffix}")
+            result = replace(
+                result, verdict=replace(result.verdict, reason=f"the limit is not met; {result.verdict.reason}")
+            )
+        write_output(target, result.code)
+        extras = _save_extras(result, result.run / design.name)
+    if json:
+        terminal.emit({"file": str(target if usable else design), **result.to_dict(), **extras})
+    else:
+        say(result.diff)
+        meaning = {
+            "proved": "equivalent to the original",
+            "bounded": "matches the original in long simulation; no proof",
+        }
+        terminal.show_verdict(
+            str(target if usable else design), result.verdict, meaning.get(result.verdict.evidence or "")
+        )
+        if usable:
+            say(f"      {terminal.cost(result.usage)}")
+            _show_gains(result, extras)
+    raise typer.Exit(terminal.exit_status(result.verdict))
+
+
+def _save_extras(result: Optimized, stem: Path) -> dict[str, str]:
+    extras = {
+        "diff": (".diff", result.diff),
+        "netlist": (".netlist.v", result.netlist),
+        "script": (".ys", result.script),
+    }
+    return {
+        f"{name}_file": str(write_output(stem.with_suffix(suffix), text))
+        for name, (suffix, text) in extras.items()
+        if text
+    }
+
+
+def _show_gains(result: Optimized, extras: dict[str, str]) -> None:
+    names = ("area_um2", "delay_ns", "leakage_nw")
+    rows = [("original", verdict_fields(result.before)), ("this RTL", verdict_fields(result.verdict))]
+    rows += [(f"this RTL, recipe: {result.recipe['name']}", result.recipe)] if result.recipe else []
+    say()
+    terminal.table(
+        [
+            ["", "area (um2)", "delay (ns)", "leakage (nW)"],
+            *([label, *(figure(row[n]) for n in names)] for label, row in rows),
+        ]
+    )
+    for line in (
+        *(f"- {change}" for change in result.changes),
+        *(f"{n.removesuffix('_file')}: {p}" for n, p in extras.items()),
+    ):
+        say(line)

@@ -1,0 +1,112 @@
+"""The options that several commands share. A command asks for them by group, and receives them as objects."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from veri_cascade import settings as configuration
+from veri_cascade.core import InputError
+
+Group = dict[str, Any]
+
+
+def _option(kind: Any, panel: str, text: str, *flags: str, **more: Any) -> Any:
+    return Annotated[kind | None, typer.Option(*flags, help=text, rich_help_panel=panel, show_default=False, **more)]
+
+
+Json = Annotated[bool, typer.Option("--json", help="Write JSON Lines to stdout, and nothing else.")]
+Output = Annotated[Path | None, typer.Option("-o", "--output", help="Where to write the result.", show_default=False)]
+Tasks = Annotated[str, typer.Option(help="Only these task ids, separated by commas.", show_default=False)]
+
+TOOLS: Group = {
+    "config": _option(Path, "Tools", "A YAML file of settings; flags win."),
+    "liberty": _option(Path, "Tools", "The cell library, .lib or .lib.gz. Default: Sky130."),
+    "jobs": _option(int, "Tools", "Checks at once. Default: every core.", "--jobs", "-j"),
+    "time_limit": _option(float, "Tools", "Seconds for one run of a tool. Default: 30."),
+    "proof_limit": _option(float, "Tools", "Seconds for one proof. Default: 10."),
+}
+MODEL: Group = {
+    "model": _option(str, "Model", "local (default), a DSPy model string, replay:FILE.jsonl, or none for optimize."),
+    "api_base": _option(str, "Model", "The endpoint's URL."),
+    "objective": _option(str, "Model", "tokens (default), area, delay or power."),
+    "seed": _option(int, "Model", "The sampling seed."),
+    "temperature": _option(float, "Model", "Default: 0.6."),
+    "max_tokens": _option(int, "Model", "The most that one reply may have."),
+    "budget_tokens": _option(int, "Model", "Start no call once the run has spent this many tokens."),
+    "budget_usd": _option(float, "Model", "Start no call once the run has spent this much."),
+    "concurrency": _option(int, "Model", "Calls at once. Default: 16."),
+    "requests_per_minute": _option(float, "Model", "The most calls to start in a minute."),
+    "request_timeout": _option(float, "Model", "Seconds to wait for one reply. Default: 600."),
+    "retries": _option(int, "Model", "Further tries after a passing fault. Default: 6."),
+    "run": _option(Path, "Model", "The journal's folder; the same command again resumes. Default: a new one in runs/."),
+}
+STRATEGY: Group = {
+    "strategy": _option(str, "Strategy", ", ".join(configuration.STRATEGIES) + "."),
+    "k": _option(int, "Strategy", "Candidates a stage; for frugal, the most.", "-k"),
+    "ladder": _option(str, "Strategy", "The stages' operators, separated by commas."),
+    "thresholds": _option(str, "Strategy", "A calibration file, or numbers such as 0.2,0.4,0.6,0.8."),
+    "signal": _option(str, "Strategy", "What the cascade counts as failure: checks (default), tools or disagreement."),
+}
+SUITE: Group = {
+    "visible": _option(str, "Strategy", "What the strategy may use: spec (default) or testbench."),
+    "repeats": _option(int, "Strategy", "Independent runs of each task."),
+    "cluster": _option(str, "Tools", "The address of a Dask scheduler."),
+}
+FILES: Group = {
+    "tb": _option(Path, "Task", "The testbench: Verilog, or cocotb as .py."),
+    "ref": _option(Path, "Task", "A reference design."),
+    "top": _option(str, "Task", "The design's module name."),
+    "ref_top": _option(str, "Task", "The reference's module name."),
+    "sources": _option(list[Path], "Task", "A further source file of the design.", "--source"),
+    "includes": _option(list[Path], "Task", "A folder that the design may `include from.", "--include", "-I"),
+    "design_data": _option(list[Path], "Task", "A file that the design may load with $readmemh.", "--data"),
+    "parameters": _option(
+        list[str], "Task", "A parameter of the top module.", "--parameter", "-P", metavar="NAME=VALUE"
+    ),
+    "clock_period": _option(float, "Task", "The limit on the longest path, in ns.", "--clock-period", "--max-delay"),
+    "sdc": _option(Path, "Task", "Timing constraints."),
+    "pass_pattern": _option(str, "Task", "A regular expression for the testbench's pass line."),
+    "fail_pattern": _option(str, "Task", "A regular expression for its failure lines."),
+}
+
+
+def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds the groups' options to a command. It gets `settings`, and `files` if it takes the task's options."""
+    shared = {name: annotation for group in groups for name, annotation in group.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> None:
+            flags = {name: values.pop(name) for name in shared}
+            if FILES in groups:
+                values["files"] = {name: flags.pop(name) for name in FILES}
+                values["files"]["parameters"] = dict(map(_assignment, values["files"]["parameters"] or ()))
+            command(settings=configuration.load(**flags), **values)
+
+        own = inspect.signature(command, eval_str=True).parameters
+        kept = [parameter for name, parameter in own.items() if name not in ("settings", "files")]
+        added = [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=a) for n, a in shared.items()
+        ]
+        wrapper.__signature__ = inspect.Signature([*kept, *added])  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*kept, *added)}
+        return wrapper
+
+    return decorate
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"the parameter {text} must be written NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def ids(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())

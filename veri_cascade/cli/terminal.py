@@ -1,0 +1,119 @@
+"""Results go to stdout, and progress to stderr. Text from models and users is never read as markup or control codes."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import re
+import sys
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypeVar
+
+import typer
+
+from veri_cascade.core import Usage, Verdict
+
+T = TypeVar("T")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MEANING = {
+    "compiles": "compiles and synthesises; its function is not verified",
+    "agreed": "independent samples behave alike; not verified",
+    "tested": "passes the testbench",
+    "bounded": "matches the reference in long simulation; no proof",
+    "proved": "equivalent to the reference",
+}
+
+
+def say(text: str = "", colour: str | None = None) -> None:
+    typer.secho(_CONTROL.sub("?", text), fg=colour)
+
+
+def complain(text: str) -> None:
+    print(_CONTROL.sub("?", " ".join(text.split("\n"))), file=sys.stderr)
+
+
+def emit(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+class _Progress(logging.Handler):
+    """On a terminal, the latest check is shown beside a spinner."""
+
+    def __init__(self, suite: bool) -> None:
+        super().__init__()
+        self._suite = suite
+        self._status: Any = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        is_detail = record.name.endswith(".progress") and self._suite and not hasattr(record, "suite")
+        if record.levelno > logging.DEBUG and not is_detail:
+            self.close()
+            complain(text)
+        elif sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            self._status = self._status or Console(stderr=True).status("").__enter__()
+            self._status.update(Text(_CONTROL.sub("?", text.partition("\n")[0]), overflow="ellipsis", no_wrap=True))
+
+    def close(self) -> None:
+        if self._status:
+            self._status.stop()
+            self._status = None
+
+
+def show_progress(suite: bool = False) -> None:
+    logger = logging.getLogger("veri_cascade")
+    logger.handlers, logger.propagate = [_Progress(suite)], False
+    logger.setLevel(logging.DEBUG)
+
+
+def wait(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        return asyncio.run(work)
+    except KeyboardInterrupt:
+        complain("Interrupted. Every answered call is in the journal; the same command with --run goes on from there.")
+        raise typer.Exit(130) from None
+    finally:
+        for handler in logging.getLogger("veri_cascade").handlers:
+            handler.close()
+
+
+def table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def figure(value: float | None, unit: str = "") -> str:
+    return "unknown" if value is None else f"{value:.6g} {unit}".strip()
+
+
+def cost(usage: Usage) -> str:
+    money = "no price known" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+    return f"{usage.tokens} tokens{' (estimated)' * usage.estimated} in {usage.calls} call{'s' * (usage.calls != 1)}, {money}"
+
+
+def show_verdict(name: str, verdict: Verdict, meaning: str | None = None) -> None:
+    if verdict.passed:
+        say(f"PASS  {name}  {verdict.evidence}: {meaning or _MEANING[verdict.evidence or 'compiles']}", "green")
+    else:
+        say(f"{verdict.status.upper()}  {name}  {verdict.reason}", "red")
+    details = verdict.log.splitlines()
+    if verdict.area_um2 is not None:
+        figures = (
+            ("area", verdict.area_um2, "um2"),
+            ("delay", verdict.delay_ns, "ns"),
+            ("leakage", verdict.leakage_nw, "nW"),
+        )
+        slack = "" if verdict.slack_ns is None else f", slack {figure(verdict.slack_ns, 'ns')}"
+        details.append(", ".join(f"{label} {figure(value, unit)}" for label, value, unit in figures) + slack)
+    for line in (*details, *(f"note: {note}" for note in verdict.notes)):
+        say(f"      {line}")
+
+
+def exit_status(verdict: Verdict) -> int:
+    return {"pass": 0, "fail": 1}.get(verdict.status, 2 if verdict.kind == "task" else 3)

@@ -1,0 +1,99 @@
+"""Training examples from verified runs, filtered as ACE-RTL filters its generator's."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from veri_cascade.core import Candidate, Result, Task, digest
+from veri_cascade.eda import syntax
+from veri_cascade.store import Journal
+
+MAX_LINES, MAX_SIMILARITY = 2000, 0.8
+_VERIFIED = ("tested", "bounded", "proved")
+_SHINGLE = 3
+
+
+def shingles(words: list[str]) -> frozenset[tuple[str, ...]]:
+    return frozenset(tuple(words[start : start + _SHINGLE]) for start in range(max(1, len(words) - _SHINGLE + 1)))
+
+
+def _of_code(code: str) -> frozenset[tuple[str, ...]]:
+    """Module names differ between a benchmark's reference and its answers, so they do not count."""
+    words = [token.rawText for token in syntax.lex(code)]
+    return shingles([word for before, word in zip(["", *words], words, strict=False) if before != "module"])
+
+
+def _of_prose(text: str) -> frozenset[tuple[str, ...]]:
+    return shingles(re.findall(r"\w+", text.lower()))
+
+
+class Benchmarks:
+    """The specs and references that training data must not resemble."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._known = []
+        for task in tasks:
+            self._known += [_of_prose(task.problem.spec), _of_code(task.oracle.reference or "")]
+
+    def contain(self, spec: str, code: str) -> bool:
+        return any(
+            len(ours & known) > MAX_SIMILARITY * len(ours | known)
+            for ours in (_of_prose(spec), _of_code(code))
+            for known in self._known
+            if MAX_SIMILARITY * max(len(ours), len(known)) <= min(len(ours), len(known))
+        )
+
+
+def examples(
+    journal: Journal, benchmarks: Benchmarks, min_lines: int, dropped: Counter[str]
+) -> Iterator[dict[str, Any]]:
+    """Rows of chat messages. `dropped` counts the designs left out, by cause."""
+    specs = journal.meta().get("specs", {})
+    for result in journal.results():
+        spec, designs = specs.get(result.task, ""), _designs(journal, result)
+        right = [c for c in designs if c.verdict.passed and c.verdict.evidence in _VERIFIED]
+        wrong = [c for c in designs if c.verdict.kind in ("testbench", "mismatch")]
+        if unverified := sum(c.verdict.passed for c in designs) - len(right):
+            dropped["unverified"] += unverified
+        for number, candidate in enumerate({_of_code(c.code): c for c in right}.values()):
+            lines = candidate.code.strip().split("\n")
+            if not min_lines <= len(lines) <= MAX_LINES:
+                dropped["length"] += 1
+            elif benchmarks.contain(spec, candidate.code):
+                dropped["like a benchmark"] += 1
+            else:
+                yield _row("generation", result.task, spec, candidate)
+                partial = "\n".join(lines[: len(lines) // 2])
+                yield _row(
+                    "editing", result.task, f"{spec}\n\nComplete this code:\n```verilog\n{partial}\n```", candidate
+                )
+                for bug in wrong[number : number + 1]:
+                    told = (
+                        f"This code is wrong ({bug.verdict.reason}). Correct it:\n```verilog\n{bug.code.strip()}\n```"
+                    )
+                    yield _row("debugging", result.task, f"{spec}\n\n{told}", candidate)
+
+
+def _designs(journal: Journal, result: Result) -> list[Candidate]:
+    """With the oracle's verdict where there is one. A model's own testbench verifies nothing."""
+    if not result.outcome:
+        return []
+    seen = [c for stage in result.outcome.stages for c in stage.candidates] + list(
+        filter(None, [result.outcome.selected])
+    )
+    graded = {c.code: Candidate(c.code, result.grades.get(digest(c.code), c.verdict)) for c in seen if c.code}
+    if journal.meta()["settings"]["visible"] == "testbench" and result.status == "ok":
+        failed = {c.code: c for c in journal.checks(result.task) if c.code and not c.verdict.passed}
+        graded = failed | graded
+    return list(graded.values())
+
+
+def _row(kind: str, task: str, prompt: str, answer: Candidate) -> dict[str, Any]:
+    messages = [
+        {"role": "user", "content": prompt},
+        {"role": "assistant", "content": f"```verilog\n{answer.code.strip()}\n```"},
+    ]
+    return {"messages": messages, "kind": kind, "task": task, "evidence": answer.verdict.evidence}

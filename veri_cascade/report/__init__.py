@@ -1,0 +1,1 @@
+"""Reports on stored runs: tables, plots and one HTML page."""

@@ -1,0 +1,107 @@
+"""The figures that compare runs: points of cost against quality, and paired differences."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from veri_cascade import metrics
+from veri_cascade.calibration import curves, record
+from veri_cascade.calibration.curves import Point
+from veri_cascade.calibration.fit import INDEPENDENT
+from veri_cascade.store import Journal
+
+
+@dataclass(frozen=True)
+class Loaded:
+    name: str
+    folder: Path
+    meta: dict[str, Any]
+    scores: list[metrics.Score]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.meta["settings"]
+
+    @property
+    def is_graded(self) -> bool:
+        return self.settings["command"] in ("bench", "calibrate") and any(score.counts for score in self.scores)
+
+    @property
+    def is_priced(self) -> bool:
+        return all(score.usage.cost_usd for score in self.scores if score.counts)
+
+    def per_task(self, k: int) -> dict[str, tuple[float, float, float, float | None]]:
+        """Tokens, money, the share of right answers, and pass@k."""
+        return {
+            task: (
+                fmean(s.usage.tokens for s in repeats),
+                fmean(np.nan if s.usage.cost_usd is None else s.usage.cost_usd for s in repeats),
+                fmean(s.selected for s in repeats),
+                metrics.task_pass_at_k(repeats, k),
+            )
+            for task, repeats in metrics.by_task(self.scores).items()
+        }
+
+
+def points(run: Loaded, k: int, unit: str) -> Iterator[Point]:
+    """A run is one point. If it drew whole stages on every task, other methods are replayed on them too."""
+    settings = run.settings
+    if settings["command"] == "bench":
+        tokens, money, selected, passed = zip(*run.per_task(k).values(), strict=True)
+        quality = None if None in passed else np.array(passed)
+        yield Point(
+            f"run {run.name}", settings["strategy"], np.array(tokens), np.array(money), np.array(selected), quality
+        )
+    if settings["strategy"] in ("frugal", "mage", "veritrace", "ace"):
+        return
+    with Journal(run.folder) as journal:
+        recorded = record.read(journal.results(), settings["signal"] or "checks", settings["objective"])
+    ladder = settings["ladder"][: recorded.stages]
+    by_model = len({rung["model"] for rung in settings["ladder"]}) > 1
+    names = [
+        Path(rung["model"].removeprefix("replay:")).name.removesuffix(".jsonl") if by_model else rung["operator"]
+        for rung in ladder
+    ]
+    alone = [number == 0 or rung["operator"] in INDEPENDENT for number, rung in enumerate(ladder)]
+    yield from curves.points(recorded, names, k, unit, alone, settings["visible"] == "spec")
+
+
+def curve_rows(runs: list[Loaded], k: int, unit: str) -> list[dict[str, Any]]:
+    """Replayed series come from the first run that gives them."""
+    rows, owners = [], dict[str, str]()
+    for run in runs:
+        for point in points(run, k, unit):
+            if owners.setdefault(point.series, run.name) != run.name:
+                continue
+            row = {"run": run.name, "series": point.series, "label": point.label, "visible": run.settings["visible"]}
+            row |= {
+                "tasks": len(point.tokens),
+                "tokens": float(point.tokens.mean()),
+                "cost_usd": float(point.money.mean()),
+            }
+            for name, values in (("selected", point.selected), ("pass_at_k", point.pass_at_k)):
+                figures = (None,) * 3 if values is None else metrics.interval(values.tolist())
+                row |= dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+            rows.append(row)
+    return rows
+
+
+def differences(runs: list[Loaded], k: int) -> list[dict[str, Any]]:
+    """Each later run less each earlier one, on the tasks that both have."""
+    rows = []
+    for first, second in itertools.combinations([run for run in runs if run.settings["command"] == "bench"], 2):
+        before, after = first.per_task(k), second.per_task(k)
+        for column, measure in ((2, "selected"), (3, f"pass@{k}"), (0, "tokens")):
+            pairs = [(before[task][column], after[task][column]) for task in before if task in after]
+            gaps = [b - a for a, b in pairs if a is not None and b is not None]
+            if gaps and len(gaps) == len(pairs):
+                row = {"run": second.name, "less": first.name, "measure": measure, "tasks": len(gaps)}
+                rows.append(row | dict(zip(("difference", "low", "high"), metrics.interval(gaps), strict=True)))
+    return rows

@@ -1,0 +1,87 @@
+"""What `generate` and `optimize` return."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from veri_cascade.core import Files, Usage, Verdict
+
+
+def verdict_fields(verdict: Verdict) -> dict[str, Any]:
+    return {name: value for name, value in asdict(verdict).items() if name != "ports"}
+
+
+def _usage_fields(usage: Usage) -> dict[str, Any]:
+    return {
+        "tokens": usage.tokens,
+        "tokens_estimated": usage.estimated,
+        "calls": usage.calls,
+        "cost_usd": usage.cost_usd,
+    }
+
+
+@dataclass(frozen=True)
+class Optimized:
+    code: str
+    verdict: Verdict
+    original: str
+    before: Verdict
+    changes: tuple[str, ...]
+    recipe: dict[str, Any] | None
+    """The best synthesis recipe for `code`: its name, area_um2, delay_ns, leakage_nw and slack_ns."""
+    netlist: str | None
+    script: str | None
+    usage: Usage
+    run: Path
+
+    @property
+    def diff(self) -> str:
+        lines = (text.splitlines(keepends=True) for text in (self.original, self.code))
+        return "".join(difflib.unified_diff(*lines, "original", "optimized"))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **verdict_fields(self.verdict),
+            "area_before_um2": self.before.area_um2,
+            "delay_before_ns": self.before.delay_ns,
+            "leakage_before_nw": self.before.leakage_nw,
+            "area_best_recipe_um2": self.recipe["area_um2"] if self.recipe else self.verdict.area_um2,
+            "recipe": self.recipe,
+            "changes": list(self.changes),
+            **_usage_fields(self.usage),
+            "run": str(self.run),
+        }
+
+
+@dataclass(frozen=True)
+class Generated:
+    code: str
+    """The chosen design; if the verdict is a failure, the closest attempt."""
+    verdict: Verdict
+    sure: bool
+    """A sound testbench or a reference passed it, or enough independent samples agree."""
+    doubt: str
+    """Inputs on which this design (A) and its strongest rival (B) differ."""
+    stages: tuple[dict[str, Any], ...]
+    pareto: tuple[dict[str, Any], ...]
+    usage: Usage
+    run: Path
+    files: Files = ()
+    """The task's existing files as the design leaves them."""
+    regression_testbench: str | None = None
+    optimized: Optimized | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **verdict_fields(self.verdict),
+            "sure": self.sure,
+            "doubt": self.doubt,
+            **_usage_fields(self.usage),
+            "stages": list(self.stages),
+            "pareto": list(self.pareto),
+            "optimized": self.optimized and self.optimized.to_dict(),
+            "run": str(self.run),
+        }

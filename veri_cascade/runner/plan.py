@@ -1,0 +1,75 @@
+"""Filling in what the user left open: the strategy, the ladder, K and the thresholds."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from veri_cascade import operators
+from veri_cascade.calibration import thresholds as threshold_files
+from veri_cascade.core import InputError
+from veri_cascade.llm import local
+from veri_cascade.llm.request import label
+from veri_cascade.settings import DEBUGGERS, OPERATORS, Rung, Settings
+
+log = logging.getLogger(__name__)
+
+K, FRUGAL_K, CPU_K = 20, 12, 4
+FRUGAL_LADDER = ("io", "cot", "self_refine", "debate")
+
+
+def complete(settings: Settings, tasks: Collection[str] = (), strategy: str = "frugal") -> Settings:
+    """`strategy` is the command's default, and `tasks` are those that will be reported on."""
+    if settings.model == "none" and "none" in settings.models:
+        raise InputError("--model none works only with optimize")
+    fitted = threshold_files.read(settings.thresholds) if isinstance(settings.thresholds, Path) else None
+    if fitted:
+        settings = fitted.applied(settings)
+    strategy = settings.strategy or ("cascade" if settings.thresholds is not None else strategy)
+    settings = settings.model_copy(update={"strategy": strategy}).with_models(local.resolve)
+    ladder = _ladder(settings)
+    for rung in ladder:
+        if rung.operator not in DEBUGGERS:
+            operators.named(rung.operator)
+    on_cpu = any(map(local.is_local, settings.models)) and not local.has_gpu()
+    k = settings.k or (CPU_K if on_cpu else FRUGAL_K if strategy == "frugal" else K)
+    update = {"ladder": ladder, "k": k, "thresholds": _thresholds(settings, len(ladder))}
+    completed = settings.model_copy(update=update)
+    for warning in fitted.misuses(completed, described(completed), tasks) if fitted else ():
+        log.warning("%s", warning)
+    scaled = " (scaled down for a model on the CPU)" if on_cpu and not settings.k else ""
+    log.info("%s with %s, K = %d%s", strategy, ", ".join(map(label, completed.models)), k, scaled)
+    return completed
+
+
+def _ladder(settings: Settings) -> tuple[Rung, ...]:
+    if settings.strategy not in ("cascade", "frugal"):
+        return (Rung(operator=settings.strategy or ""),)
+    if settings.ladder:
+        return settings.ladder
+    # A recording holds first attempts only, so other operators would just draw more of the same.
+    frugal = ("io",) if settings.model.startswith("replay:") else FRUGAL_LADDER
+    return tuple(Rung(operator=name) for name in (OPERATORS if settings.strategy == "cascade" else frugal))
+
+
+def _thresholds(settings: Settings, rungs: int) -> tuple[float, ...]:
+    given = settings.thresholds
+    if settings.strategy != "cascade":
+        if given:
+            log.warning("Thresholds apply to the cascade strategy, and %s does not use them", settings.strategy)
+        return (1.0,) * (rungs - 1)
+    if not isinstance(given, tuple):
+        return tuple(round(number / rungs, 6) for number in range(1, rungs))
+    if len(given) != rungs - 1:
+        raise InputError(f"a ladder of {rungs} stages needs {rungs - 1} thresholds, and {len(given)} were given")
+    return given
+
+
+def described(settings: Settings) -> list[dict[str, Any]]:
+    """The ladder as journals and threshold files name it."""
+    return [
+        {"operator": Path(rung.operator).name, "model": label(rung.model or settings.model), "k": rung.k or settings.k}
+        for rung in settings.ladder or ()
+    ]

@@ -1,0 +1,70 @@
+"""Opening a run: its journal, the checker and the models."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from veri_cascade.core import InputError, Task, Usage, digest
+from veri_cascade.eda.checker import Checker
+from veri_cascade.llm.caller import Caller
+from veri_cascade.llm.request import label
+from veri_cascade.runner.plan import described
+from veri_cascade.settings import Settings
+from veri_cascade.solving import Workbench
+from veri_cascade.store import Journal
+from veri_cascade.suites import errata
+
+log = logging.getLogger(__name__)
+
+_WITHOUT_EFFECT = {"model", "api_base", "ladder", "roles", "calibration", "prices", "liberty", "run", "repeats", "jobs"}
+_WITHOUT_EFFECT |= {"budget_tokens", "budget_usd", "concurrency", "requests_per_minute", "request_timeout", "retries"}
+_WITHOUT_EFFECT |= {"cluster", "time_limit", "proof_limit"}
+
+
+def new_folder(command: str) -> Path:
+    stem = Path("runs", f"{command}-{time.strftime('%Y%m%d-%H%M%S')}")
+    for number in itertools.count(1):
+        folder = stem.with_name(f"{stem.name}-{number}") if number > 1 else stem
+        with contextlib.suppress(FileExistsError):
+            stem.parent.mkdir(exist_ok=True)
+            folder.mkdir()
+            return folder
+        if not stem.parent.is_dir():
+            break
+    raise InputError("runs is not a folder; name a run folder with --run")
+
+
+@contextlib.asynccontextmanager
+async def opened(settings: Settings, command: str, tasks: Sequence[Task]) -> AsyncIterator[tuple[Workbench, Journal]]:
+    async with Checker(settings) as checker:
+        with Journal(settings.run or new_folder(command), write=True) as journal:
+            _claim(journal, settings, command, tasks, checker.versions)
+            spent = sum((call.usage for call in journal.calls()), Usage())
+            log.info("Journal: %s%s", journal.folder, f" (resuming after {spent.calls} calls)" if spent.calls else "")
+            async with Caller(settings, journal, spent) as caller:
+                yield Workbench(settings, checker, caller, journal), journal
+
+
+def _claim(journal: Journal, settings: Settings, command: str, tasks: Sequence[Task], versions: dict[str, str]) -> None:
+    """A run holds one experiment. Anything that would change its results needs another folder."""
+    meta = journal.meta()
+    identity: dict[str, Any] = settings.model_dump(mode="json", exclude=_WITHOUT_EFFECT)
+    identity |= {"command": command, "ladder": described(settings), "library": versions["library"]}
+    identity["roles"] = {role: label(model) for role, model in settings.roles.items()}
+    for name, before in meta.get("settings", {}).items():
+        if identity.get(name, before) != before:
+            raise InputError(f"the run {journal.folder} was made with another {name} ({before}); name a new --run")
+    hashes = {task.problem.id: digest(task.problem, task.oracle) for task in tasks}
+    known = meta.get("tasks", {})
+    if changed := [name for name, value in hashes.items() if known.get(name, value) != value]:
+        raise InputError(f"task {changed[0]} has changed since the run {journal.folder} began; name a new --run")
+    if meta.get("versions", versions) != versions:
+        log.warning("The run began with other tools: %s", meta["versions"])
+    journal.set_meta(settings=identity, tasks=known | hashes, versions=versions, errata=errata.VERSION)
+    journal.set_meta(specs=meta.get("specs", {}) | {task.problem.id: task.problem.spec for task in tasks})

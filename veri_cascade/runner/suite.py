@@ -1,0 +1,114 @@
+"""A strategy on every task of a suite."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from veri_cascade import grading, metrics, suites
+from veri_cascade.core import BudgetExhausted, InputError, Result, Task, Usage, digest
+from veri_cascade.eda.checker import Checker
+from veri_cascade.llm.caller import CONCURRENCY
+from veri_cascade.llm.local import is_local
+from veri_cascade.runner import session
+from veri_cascade.runner.task import solve_and_grade
+from veri_cascade.settings import Settings
+from veri_cascade.solving import Workbench, progress, together
+from veri_cascade.store import Journal
+
+log = logging.getLogger(__name__)
+Work = Iterator[tuple[Task, int]]
+
+
+async def run(settings: Settings, suite: str, tasks: Sequence[Task], command: str = "bench") -> dict[str, Any]:
+    """Solve what the journal does not hold yet, and return the summary."""
+    async with session.opened(settings, command, tasks) as (bench, journal):
+        journal.set_meta(suite=str(Path(suite).resolve()) if Path(suite).exists() else suite)
+        finished = journal.finished()
+        pending = [(t, n) for t in tasks for n in range(settings.repeats) if (t.problem.id, n) not in finished]
+        total, done = len(tasks) * settings.repeats, len(tasks) * settings.repeats - len(pending)
+
+        def keep(result: Result) -> None:
+            nonlocal done
+            journal.add_result(result)
+            done += 1
+            note = f"{result.status}: {result.reason}" if result.status != "ok" else f"{result.usage.tokens} tokens"
+            progress.info("[%d/%d] %s: %s", done, total, result.task, note, extra={"suite": True})
+
+        stopped = None
+        try:
+            if settings.cluster:
+                from veri_cascade.runner import cluster
+
+                await cluster.spread(bench, journal, iter(pending), keep)
+            else:
+                await _locally(bench, iter(pending), keep)
+        except BudgetExhausted as budget:
+            stopped = str(budget)
+            log.warning(
+                "Stopped after %d of %d tasks: %s. Raise it and run the same command to go on", done, total, stopped
+            )
+        return summary(journal, {task.problem.id for task in tasks}, settings.repeats) | {"stopped": stopped}
+
+
+async def _locally(bench: Workbench, work: Work, keep: Callable[[Result], None]) -> None:
+    """Enough tasks at once to keep both the model and the tools busy, and no more."""
+    settings = bench.settings
+
+    async def lane() -> None:
+        for task, repeat in work:
+            keep(await solve_and_grade(bench, task, repeat))
+
+    lanes = max(2 * settings.workers, settings.concurrency or CONCURRENCY)
+    if settings.budget_tokens or settings.budget_usd or any(map(is_local, settings.models)):
+        lanes = settings.workers  # fewer tasks are then left half done
+    await together(lane() for _ in range(lanes))
+
+
+def summary(journal: Journal, only: set[str] | None = None, repeats: int | None = None) -> dict[str, Any]:
+    def wanted(task: str, repeat: int | str) -> bool:
+        return (only is None or task in only) and (repeats is None or int(repeat) < repeats)
+
+    scores = [metrics.score(result) for result in journal.results() if wanted(result.task, result.repeat)]
+    usage = sum((call.usage for call in journal.calls() if wanted(call.task, call.path.partition("/")[0])), Usage())
+    meta = journal.meta()
+    return {
+        **{name: meta["settings"][name] for name in ("strategy", "ladder", "visible")},
+        **metrics.summary(scores),
+        "tokens": usage.tokens,
+        "tokens_estimated": usage.estimated,
+        "calls": usage.calls,
+        "cost_usd": usage.cost_usd,
+        "errata_version": meta["errata"],
+        "versions": meta["versions"],
+        "run": str(journal.folder),
+    }
+
+
+async def regrade(settings: Settings, folder: Path, suite: str | None) -> dict[str, Any]:
+    """Grade a run's designs again, with today's tools and tasks and no model."""
+    with Journal(folder) as journal:
+        if not (source := suite or journal.meta().get("suite")):
+            raise InputError(f"{folder} is not a run of a suite")
+        graded = [(result.task, result.repeat) for result in journal.results() if result.outcome]
+    tasks = {task.problem.id: task for task in suites.load(source, tuple({name for name, _ in graded}))}
+    with Journal(folder, write=True) as journal:
+        async with Checker(settings) as checker:
+            work = iter(graded)
+
+            async def lane() -> None:
+                for name, repeat in work:
+                    result, task = journal.result(name, repeat), tasks[name]
+                    assert result and result.outcome
+                    vetting = await checker.vet(task.oracle, task.problem.spec)
+                    usable = vetting.status != "broken"
+                    grades = await grading.grade(checker, task.oracle, result.outcome) if usable else {}
+                    journal.add_result(replace(result, status=vetting.status, reason=vetting.reason, grades=grades))
+
+            await together(lane() for _ in range(2 * settings.workers))
+            hashes = {name: digest(task.problem, task.oracle) for name, task in tasks.items()}
+            journal.set_meta(versions=checker.versions, tasks=journal.meta()["tasks"] | hashes)
+        return summary(journal)
