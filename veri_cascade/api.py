@@ -24,8 +24,9 @@ StrPath = str | Path
 
 
 def generate(task: StrPath, *, config: StrPath | None = None, **options: Any) -> Generated:
-    """Write a design for a task folder, a spec file, or the text of a spec (any string with white space that is no path).
+    """Write a design for a task folder, a spec file, or the text of a spec.
 
+    A string of several words that is not a path is taken as text.
     A design that fails is returned, with a failing verdict. Other failures raise a `VeriCascadeError`.
     """
     from veri_cascade.runner import single

@@ -59,7 +59,7 @@ class Price(Section):
 class Frugal(Section):
     lead: Positive = 2
     """Stop when the leading behaviour has this many more votes than the next."""
-    max_dissent: int | None = Field(None, ge=0)
+    max_dissent: int | None = Field(default=None, ge=0)
     """Accept only if at most this many samples behave otherwise."""
     patience: Count = 5
     """Leave a stage after this many samples if none has passed the checks."""
@@ -68,11 +68,11 @@ class Frugal(Section):
 
 
 class Mage(Section):
-    syntax_repairs: int = Field(5, ge=0)
-    testbench_rewrites: int = Field(4, ge=0)
-    temperature: float = Field(0.85, ge=0)
+    syntax_repairs: int = Field(default=5, ge=0)
+    testbench_rewrites: int = Field(default=4, ge=0)
+    temperature: float = Field(default=0.85, ge=0)
     keep: Count = 2
-    rounds: int = Field(15, ge=0)
+    rounds: int = Field(default=15, ge=0)
     window: Count = 10
     checkpoint: bool = True
 
@@ -85,7 +85,7 @@ class VeriTrace(Section):
 class Ace(Section):
     trajectories: Count = 5
     rounds: Count = 30
-    history: int = Field(8, ge=0)
+    history: int = Field(default=8, ge=0)
     """Rounds that the Coordinator keeps; 0 switches history off."""
     restart: bool = True
     stuck_rounds: Count = 3
@@ -93,7 +93,7 @@ class Ace(Section):
 
 
 class Optimize(Section):
-    rounds: int = Field(2, ge=0)
+    rounds: int = Field(default=2, ge=0)
     ideas: Count = 3
     elite: Count = 3
     allow_bounded: bool = False
@@ -102,10 +102,10 @@ class Optimize(Section):
 
 class Calibration(Section):
     method: Annotated[Literal["percentile", "objective", "risk"], Word] = "percentile"
-    samples: int = Field(500, ge=1)
-    folds: int = Field(5, ge=2, le=100)
+    samples: int = Field(default=500, ge=1)
+    folds: int = Field(default=5, ge=2, le=100)
     percentiles: Annotated[tuple[Annotated[float, Field(ge=0, le=100)], ...] | None, Listed] = None
-    weight: float = Field(1e-3, ge=0)
+    weight: float = Field(default=1e-3, ge=0)
     """Lambda: what one unit of cost is worth in pass@k."""
     cost: Annotated[Literal["tokens", "money"], Word] = "tokens"
     pass_at: Count = 1
@@ -124,14 +124,14 @@ class Settings(Section):
     visible: Annotated[Literal["spec", "testbench"], Word] = "spec"
     seed: int | None = None
     repeats: Count = 1
-    temperature: float = Field(0.6, ge=0, le=2)
-    top_p: float = Field(0.95, gt=0, le=1)
-    max_tokens: int | None = Field(None, ge=1)
+    temperature: float = Field(default=0.6, ge=0, le=2)
+    top_p: float = Field(default=0.95, gt=0, le=1)
+    max_tokens: int | None = Field(default=None, ge=1)
     ladder: Annotated[tuple[Rung, ...] | None, Field(min_length=1, max_length=8)] = None
     roles: dict[str, str] = {}
     react_steps: Count = 4
     refine_rounds: Count = 2
-    debate_parties: int = Field(3, ge=2, le=8)
+    debate_parties: int = Field(default=3, ge=2, le=8)
     debate_rounds: Count = 2
     frugal: Frugal = Field(default_factory=Frugal)
     mage: Mage = Field(default_factory=Mage)
@@ -144,13 +144,13 @@ class Settings(Section):
     dont_use: tuple[str, ...] = ()
     time_limit: Positive = 30
     proof_limit: Positive = 10
-    budget_tokens: int | None = Field(None, ge=1)
+    budget_tokens: int | None = Field(default=None, ge=1)
     budget_usd: Positive | None = None
     jobs: Annotated[int | None, Field(ge=1, le=512)] = None
     concurrency: Annotated[int | None, Field(ge=1, le=1024)] = None
     requests_per_minute: Positive | None = None
     request_timeout: Positive = 600
-    retries: int = Field(6, ge=0)
+    retries: int = Field(default=6, ge=0)
     cluster: str | None = None
     run: Path | None = None
 

@@ -188,7 +188,7 @@ class Solving:
         with dspy.context(adapter=PlainAdapter(send), lm=_placeholder(), trace=None):
             return await module.acall(spec=self.spec, **inputs), finish
 
-    async def draft(self, module: Any, independent: bool = True, **inputs: Any) -> Candidate:
+    async def draft(self, module: Any, independent: bool = True, /, **inputs: Any) -> Candidate:
         """Call a DSPy module that has a `design` output, and check what it wrote."""
         prediction, finish = await self._ask(module, inputs)
         if code := await self.code_in(prediction.design):

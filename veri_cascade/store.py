@@ -44,7 +44,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def _pack(record: Any) -> bytes:
-    return zlib.compress(_adapter(type(record)).dump_json(record, exclude_defaults=True), 1)
+    return zlib.compress(_adapter(record.__class__).dump_json(record, exclude_defaults=True), 1)
 
 
 def _unpack(kind: type[T], raw: bytes) -> T:

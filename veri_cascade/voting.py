@@ -99,7 +99,7 @@ def choose(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour], obj
     if behaviours and (ranking := tally(ballots(candidates, behaviours)).ranking):
         pairs = zip(candidates, behaviours, strict=True)
         passing = [(c, b.unknown) for c, b in pairs if c.verdict.passed and b.group == ranking[0]]
-    return min(passing, key=lambda entry: merit(*entry, objective))[0]
+    return min(passing, key=lambda entry: merit(entry[0], entry[1], objective))[0]
 
 
 def merit(candidate: Candidate, unknown: int, objective: str) -> tuple[object, ...]:

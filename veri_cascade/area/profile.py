@@ -45,7 +45,7 @@ def _short(cell: str) -> str:
 
 def _by_line(shop: Workshop, design: Design, rig: Rig) -> tuple[Counter[str], dict[str, str]]:
     """Each line's weight, and the line that drives each signal."""
-    module, weights, drivers = yosys.words(shop, design, rig.design_data), Counter[str](), {}
+    module, weights, drivers = yosys.words(shop, design, rig.design_data), Counter[str](), dict[object, str]()
     for cell in module["cells"].values():
         lines = [n for n in re.findall(rf"{re.escape(FILE)}:(\d+)", cell["attributes"].get("src", "")) if n != "0"]
         if not lines:

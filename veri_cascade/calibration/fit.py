@@ -31,10 +31,16 @@ def fit(journal: Journal, settings: Settings, only: Collection[str] = ()) -> Fit
     objective = settings.objective if "objective" in settings.model_fields_set else made["objective"]
     results = (result for result in journal.results() if not only or result.task in only)
     record = records.read(results, signal, objective)
-    common = {"method": options.method, "signal": signal, "objective": objective, "tasks": record.tasks.tolist()}
+    common: dict[str, Any] = {
+        "method": options.method,
+        "signal": signal,
+        "objective": objective,
+        "tasks": record.tasks.tolist(),
+    }
     common |= {"k": made["k"], "visible": made["visible"], "ladder": made["ladder"]}
     if options.method == "risk":
-        return Fitted(**common | {"signal": "disagreement"}, strategy="frugal", **_risk(record, settings, made))
+        common["signal"] = "disagreement"
+        return Fitted(**common, strategy="frugal", **_risk(record, settings, made))
     unit = options.cost if objective == "tokens" else objective
     if options.method == "percentile":
         rungs = len(made["ladder"]) if len(made["ladder"]) > 1 else len(OPERATORS)
@@ -125,8 +131,8 @@ def _risk(record: Record, settings: Settings, made: dict[str, Any]) -> dict[str,
     if chosen is None:
         accepted = [result.right for result in outcomes[0] if result.accepted]
         log.warning(
-            "The data cannot support at most %g wrong at confidence %g: the strictest rule accepts %d tasks, %d of them "
-            "wrongly. With this file every design is returned as unsure",
+            "The data cannot support at most %g wrong at confidence %g: the strictest rule accepts %d tasks, %d of "
+            "them wrongly. With this file every design is returned as unsure",
             *(options.alpha, options.confidence, len(accepted), accepted.count(False)),
         )
         return {

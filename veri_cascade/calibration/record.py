@@ -81,9 +81,10 @@ def read(results: Iterable[Result], signal: Signal, objective: str, stages: int 
     if not rows:
         raise InputError("the run has no graded task to calibrate on")
     depth = stages or min(map(len, rows))
-    columns = []
+    columns: list[Array] = []
     for column, kind in enumerate((float, int, int, bool, float, float, float, object)):
-        columns.append(array := np.empty((len(rows), depth), kind))
+        array: Array = np.empty((len(rows), depth), kind)
+        columns.append(array)
         for task, stage in np.ndindex(array.shape):
             array[task, stage] = rows[task][stage][column]
     figure = columns[6]

@@ -1,4 +1,4 @@
-"""`frugal` replayed on a record, and stopping rules with a bound on wrong answers (Learn-then-Test, arXiv 2110.01052)."""
+"""`frugal` replayed on a record, and rules with a bound on wrong answers (Learn-then-Test, arXiv 2110.01052)."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def rules(base: Frugal, most: int) -> list[Frugal]:
 
 
 def certify(outcomes: Sequence[Sequence[Replayed]], alpha: float, confidence: float) -> int | None:
-    """The last rule of the sequence for which "more than alpha of the accepted are wrong" is rejected, with all before."""
+    """The last rule up to which "more than alpha of the accepted are wrong" is rejected for every rule."""
     certified = None
     for number, results in enumerate(outcomes):
         accepted = [result for result in results if result.accepted]

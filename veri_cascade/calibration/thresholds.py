@@ -60,7 +60,7 @@ class Fitted(Section):
             if differing := next((pair for pair in pairs if pair[0] != pair[1]), None):
                 yield f"The thresholds were calibrated with {name} {differing[0]}, and this run uses {differing[1]}"
         if shared := set(tasks) & set(self.tasks):
-            yield f"The thresholds were fitted on {len(shared)} of these {len(tasks)} tasks, so the result is not held out"
+            yield f"The thresholds were fitted on {len(shared)} of these {len(tasks)} tasks, which are not held out"
 
 
 def read(path: Path) -> Fitted:

@@ -162,7 +162,8 @@ def calibrate(
         return
     rule = fitted.frugal.model_dump() if fitted.frugal else list(fitted.thresholds)
     say(
-        f"{fitted.method} on {len(fitted.tasks)} tasks, signal {fitted.signal}: {rule}{' (degenerate)' * fitted.degenerate}"
+        f"{fitted.method} on {len(fitted.tasks)} tasks, signal {fitted.signal}: {rule}"
+        + " (degenerate)" * fitted.degenerate
     )
     for name, value in fitted.findings.get("held_out", {}).items():
         say(f"held out, {name}: {value if name == 'stops' else '{:.4g} (95%: {:.4g} to {:.4g})'.format(*value)}")
@@ -229,7 +230,7 @@ def export(
     terminal.show_progress()
     names = against or ["verilogeval-v1", "verilogeval-v2", "rtllm"]
     benchmarks = exporter.Benchmarks(task for name in names for task in suites.load(name))
-    rows, dropped = {}, Counter[str]()
+    rows, dropped = dict[str, str](), Counter[str]()
     for folder in run:
         with Journal(folder) as journal:
             rows |= {

@@ -94,7 +94,8 @@ def figure(value: float | None, unit: str = "") -> str:
 
 def cost(usage: Usage) -> str:
     money = "no price known" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
-    return f"{usage.tokens} tokens{' (estimated)' * usage.estimated} in {usage.calls} call{'s' * (usage.calls != 1)}, {money}"
+    calls = f"{usage.calls} call{'s' * (usage.calls != 1)}"
+    return f"{usage.tokens} tokens{' (estimated)' * usage.estimated} in {calls}, {money}"
 
 
 def show_verdict(name: str, verdict: Verdict, meaning: str | None = None) -> None:

@@ -198,7 +198,8 @@ def regression_testbench(shop: Workshop, designs: tuple[Design, ...], data: File
     return "\n".join(
         [
             f"// What {len(designs)} candidates agreed on. It pins their behaviour; it does not show that it is right.",
-            f"// applied: {' '.join(p.name for p in stimulus.inputs)}; seen: {' '.join(p.name for p in stimulus.outputs)}",
+            f"// applied: {' '.join(p.name for p in stimulus.inputs)}",
+            f"// seen: {' '.join(p.name for p in stimulus.outputs)}",
             traces.harness(stimulus, top, stimulus.steps, "compare;", report),
             f"  reg [{width - 1}:0] wanted [0:{len(rows) - 1}];",
             "  integer mismatches = 0, index;",

@@ -187,7 +187,7 @@ def _node(kind: str, pins: Mapping[str, Any]) -> Gate | Storage:
 
 def _sort(nodes: Mapping[Bit, Any], named: Mapping[Bit, Any] | None = None) -> tuple[list[Any], Bit | None]:
     """The nodes in dependency order, or else a net on a loop, a named one if possible."""
-    order, done, open_nets = [], set(), {}
+    order, done, open_nets = [], set(), dict[Bit, bool]()
     for root in nodes:
         stack: list[tuple[Bit, bool]] = [(root, False)]
         while stack:

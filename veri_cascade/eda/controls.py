@@ -49,7 +49,7 @@ def _resets(circuit: Circuit, inputs: dict[Bit, str]) -> tuple[tuple[str, int], 
         for level, sets, other in ((0, low, high), (1, high, low)):
             if len(sets) > len(other):
                 ranked.append((bit in direct, named, len(sets), inputs[bit], level, sets))
-    chosen, covered = [], set[int]()
+    chosen, covered = list[tuple[str, int]](), set[int]()
     for is_direct, named, _, name, level, sets in sorted(ranked, key=lambda r: (r[2], r[0], r[1]), reverse=True):
         if sets - covered and (is_direct or named or not chosen):
             chosen.append((name, level))

@@ -122,7 +122,7 @@ class _Miter:
         self, design: Circuit, resets: tuple[tuple[str, int], ...]
     ) -> tuple[dict[int, Value], dict[tuple[str, int], Value]]:
         """Start values. A design's own do not count once a reset is applied: real flip-flops have none."""
-        fixed, starts, by_name = _after_reset(design, resets), {}, {}
+        fixed, starts, by_name = _after_reset(design, resets), {}, dict[tuple[str, int], Value]()
         for cell in design.storage:
             level = fixed.get(cell.out, None if resets else cell.start)
             starts[cell.out] = known(self.aig.input() if level is None else int(level))

@@ -15,7 +15,9 @@ from veri_cascade.eda.workshop import Workshop
 CONSTRAIN = """
 proc constrain {period} {
   set pins [all_registers -clock_pins]
-  if {[llength $pins]} { create_clock -name ideal -period $period $pins } else { create_clock -name ideal -period $period }
+  if {[llength $pins]} { create_clock -name ideal -period $period $pins } else {
+    create_clock -name ideal -period $period
+  }
   if {[llength [all_inputs]]} { set_input_delay -clock ideal 0 [all_inputs] }
   set_output_delay -clock ideal 0 [all_outputs]
 }

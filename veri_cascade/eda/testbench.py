@@ -111,7 +111,7 @@ def hookup(files: Files, data: Files, top: str) -> Hookup:
     compilation.freeze()
     drivers.analyze(compilation)
     compilation.unfreeze()
-    wires = [getattr(connection, "expr", None) for connection in instance.portConnections]
+    wires: list[Any] = [getattr(connection, "expr", None) for connection in instance.portConnections]
     if len(wires) != len(instance.portNames) or not all(wire is not None and wire.type.isIntegral for wire in wires):
         return Hookup(parameters, names)
     ports = tuple(

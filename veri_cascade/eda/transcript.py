@@ -1,4 +1,4 @@
-"""Reading a Verilog testbench's verdict from what it printed. Screened designs cannot print, so every line is its own."""
+"""Reading a Verilog testbench's verdict from what it printed. Screened designs cannot print."""
 
 from __future__ import annotations
 
@@ -68,6 +68,10 @@ def judge(output: str, code: int, testbench: Testbench, announces: bool, finishe
     # A count is the testbench's own summary; its hints may speak of mismatches either way.
     decisive = [line for line in lines if _SEVERITY.match(line) or testbench.fail_pattern or not counts]
     complaints = [line for line in decisive if is_complaint(line, testbench)]
+    if testbench.pass_pattern:
+        announced = bool(re.search(testbench.pass_pattern, output, re.M))
+    else:
+        announced = bool(not announces or counts or any(map(_SUCCESS.search, lines)))
     if mismatches:
         reason = f"the testbench counts {mismatches} mismatches in {samples} samples"
     elif complaints:
@@ -76,7 +80,7 @@ def judge(output: str, code: int, testbench: Testbench, announces: bool, finishe
         reason = f"the simulation ended with status {code}"
     elif samples == 0:
         reason = "the testbench took no samples"
-    elif (testbench.pass_pattern and not re.search(testbench.pass_pattern, output, re.M)) or (announces and not testbench.pass_pattern and not counts and not any(map(_SUCCESS.search, lines))):
+    elif not announced:
         reason = "the testbench did not print its pass line"
     elif finishes and not (announces or testbench.pass_pattern) and not _END.search(output):
         reason = "the simulation stalled before the testbench's $finish"

@@ -39,7 +39,7 @@ def _checkpoint(shop: Workshop, design: Design, setup: Setup, window: int) -> Ch
     ports = [port for port in elaborate(design).ports if port.name in dump.inside]
     outputs = [port for port in ports if port.direction != "input"]
     stuck = all("1" not in value for port in outputs for value in dump.changes(dump.scope + port.name)[1])
-    right = setup.reference and record(shop, setup, setup.reference.with_top(design.top))
+    right = record(shop, setup, setup.reference.with_top(design.top)) if setup.reference else None
     if right and not all(port.name in right.inside for port in outputs):
         right = None
 

@@ -28,6 +28,7 @@ def main() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     shop = None
+    reply: tuple[object, Exception | None]
     while size := requests.read(FRAME.size):
         message = pickle.loads(requests.read(FRAME.unpack(size)[0]))
         if shop is None:

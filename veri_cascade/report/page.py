@@ -92,7 +92,12 @@ def _tasks(run: Loaded) -> Iterator[dict[str, Any]]:
                 *(c for s in (result.outcome.stages if result.outcome else ()) for c in s.candidates),
             ]:
                 grade = result.grades.get(digest(candidate.code))
-                entry = {"candidate": candidate, "grade": grade, "right": grade and metrics.passes(grade), "paths": {}}
+                entry: dict[str, Any] = {
+                    "candidate": candidate,
+                    "grade": grade,
+                    "right": grade and metrics.passes(grade),
+                    "paths": {},
+                }
                 designs.setdefault(candidate.code, entry)["paths"][candidate.path.partition("/")[2]] = None
             calls: dict[str, list[Any]] = {}
             for call in sorted(journal.calls(result.task), key=lambda call: call.path):

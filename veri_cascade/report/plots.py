@@ -103,7 +103,7 @@ def area_against_delay(points: list[dict[str, Any]]) -> str:
                     [p["area_um2"] for p in own],
                     50,
                     colour,
-                    marker,
+                    marker=marker,
                     label=kind,
                     zorder=3,
                 )

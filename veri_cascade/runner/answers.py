@@ -39,8 +39,8 @@ class Optimized:
 
     @property
     def diff(self) -> str:
-        lines = (text.splitlines(keepends=True) for text in (self.original, self.code))
-        return "".join(difflib.unified_diff(*lines, "original", "optimized"))
+        old, new = (text.splitlines(keepends=True) for text in (self.original, self.code))
+        return "".join(difflib.unified_diff(old, new, "original", "optimized"))
 
     def to_dict(self) -> dict[str, Any]:
         return {

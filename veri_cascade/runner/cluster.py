@@ -122,7 +122,7 @@ def _order(bench: Workbench) -> Order:
     paths += [rung.operator.rpartition(":")[0] for rung in settings.ladder or () if ":" in rung.operator]
     files = {
         path: f"{run}-{digest(read_bytes(Path(path), MAX_DATA_BYTES))}"
-        for path in [*paths, *filter(None, [library and str(library)])]
+        for path in [*paths, *filter(None, [str(library or "")])]
     }
     update = {"liberty": library or Path("none"), "jobs": 1, "budget_tokens": None, "budget_usd": None}
     return Order(run, settings.model_copy(update=update), files, _versions(bench.checker))

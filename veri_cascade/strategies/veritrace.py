@@ -1,4 +1,4 @@
-"""VeriTrace (arXiv 2608.02878): MAGE, with an Inspector that chooses what to look at and a Debugger that sees no wave."""
+"""VeriTrace (arXiv 2608.02878): MAGE, with an Inspector that chooses what to look at."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def karnaugh_map(rng: Random) -> Draft:
 
 def multiplexer(rng: Random) -> Draft:
     ways, width, default = rng.randint(3, 7), rng.randint(2, 12), rng.getrandbits(2)
-    spec = f"y is input d0 when sel is 0, d1 when sel is 1, and so on up to d{ways - 1}. For any other sel, y is {default}."
+    spec = f"y is input d0 when sel is 0, d1 when sel is 1, and so on to d{ways - 1}. Otherwise y is {default}."
     chain = " : ".join(f"sel == {way} ? d{way}" for way in range(ways))
     inputs = {"sel": 3} | {f"d{way}": width for way in range(ways)}
     return Draft(spec, inputs, {"y": width}, f"assign y = {chain} : {default};")
@@ -55,7 +55,7 @@ def decoder(rng: Random) -> Draft:
 def priority_encoder(rng: Random) -> Draft:
     width, highest, level = rng.randint(3, 11), rng.random() < 0.5, rng.getrandbits(1)
     spec = (
-        f"index is the position of the {'highest' if highest else 'lowest'} bit of req that is {level}, and valid is 1. "
+        f"index is the number of the {'highest' if highest else 'lowest'} bit of req that is {level}, and valid is 1. "
         "If there is no such bit, both are 0."
     )
     order = range(width)[::-1] if highest else range(width)

@@ -122,7 +122,8 @@ def fifo(rng: Random) -> Draft:
         "entry unless empty is 1. Both can happen in one cycle. dout shows the oldest entry, or 0 while empty."
     )
     update = (
-        f"if (writes) tail <= tail == {depth - 1} ? 0 : tail + 1; if (reads) head <= head == {depth - 1} ? 0 : head + 1; "
+        f"if (writes) tail <= tail == {depth - 1} ? 0 : tail + 1; "
+        f"if (reads) head <= head == {depth - 1} ? 0 : head + 1; "
         "used <= used + writes - reads;"
     )
     body = (

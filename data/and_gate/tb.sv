@@ -1,0 +1,28 @@
+module tb;
+  reg a;
+  reg b;
+  wire y, y_expected;
+  integer i, errors = 0, samples = 0;
+
+  and_gate dut (.a(a), .b(b), .y(y));
+  and_gate_ref model (.a(a), .b(b), .y(y_expected));
+
+  task compare;
+    begin
+      samples = samples + 1;
+      if (y !== y_expected) begin
+        errors = errors + 1;
+        if (errors <= 3) $display("Mismatch at time %0t: y is %h and should be %h", $time, y, y_expected);
+      end
+    end
+  endtask
+
+  initial begin
+    for (i = 0; i < 4; i = i + 1) begin
+      {a, b} = i;
+      #1 compare;
+    end
+    $display("Mismatches: %0d in %0d samples", errors, samples);
+    $finish;
+  end
+endmodule

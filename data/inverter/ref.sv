@@ -1,0 +1,6 @@
+module inverter_ref (
+  input a,
+  output y
+);
+  assign y = ~a;
+endmodule
