@@ -16,21 +16,26 @@ from veri_cascade.eda.workshop import Workshop
 from veri_cascade.eda.yosys import Recipe
 
 _NF = "&get -n; &dch; &nf -R 10000 -p; &put"
-_AMAP = "dch; amap -m -F 20; mfs2"
+_AMAP = "dch; amap -m -F 20"
+_POLISH = "mfs3 -a -e"
 _RESYN = (
     "balance; resub -K 6; rewrite; resub -K 6 -N 2; refactor; resub -K 8; balance; resub -K 8 -N 2; rewrite -z; "
     "resub -K 10 -N 2; refactor -z; resub -K 12 -N 2; rewrite -z; balance"
 )
 # Each ABC script, with the most cells on which it is quick enough.
 _LOGIC = {
-    "nf": (f"strash; dc2; {_NF}; mfs2", math.inf),
-    "amap": (f"strash; dc2; {_AMAP}; strash; {_AMAP}", 3000),
-    "as written": ("strash; amap -m -F 20; mfs2", math.inf),
-    "emap": ("strash; dc2; emap -a -m; mfs2", 3000),
-    "resyn": (f"strash; &get -n; &fraig -x; &put; {_RESYN}; {_RESYN}; {_AMAP}; strash; {_AMAP}", 1500),
-    "luts": (f"strash; dch; if -a -K 4; mfs2; strash; dc2; dch; if -a -K 6; mfs2; strash; {_RESYN}; {_AMAP}", 1500),
-    "deep": (f"strash; &get -n; &deepsyn -I 1 -J 4; &put; {_AMAP}; strash; {_NF}; mfs2", 150),
-    "two-level": (f"strash; collapse -B 3000; sop; fx; strash; {_RESYN}; {_AMAP}", 150),
+    "nf": (f"strash; dc2; {_NF}", math.inf),
+    "as written": ("strash; amap -m -F 20", math.inf),
+    "adder cells": ("strash; dc2; emap -a", 3000),
+    "amap": (f"strash; dc2; {_AMAP}; mfs2; strash; {_AMAP}; {_POLISH}", 3000),
+    "remapped": (f"strash; {_AMAP}; {_POLISH}; strash; {_NF}; {_POLISH}; strash; {_AMAP}; {_POLISH}", 1000),
+    "resynthesised": (f"strash; &get -n; &fraig -x; &put; {_RESYN}; {_RESYN}; {_AMAP}; {_POLISH}", 1000),
+    "through LUTs": (
+        f"strash; dch; if -a -K 4; mfs2; strash; dc2; dch; if -a -K 6; mfs2; strash; {_RESYN}; {_AMAP}; {_POLISH}",
+        1000,
+    ),
+    "deep": (f"strash; &get -n; &deepsyn -I 1 -J 4; &put; {_AMAP}; {_POLISH}", 400),
+    "two-level": (f"strash; collapse -B 3000; sop; fx; strash; {_RESYN}; {_AMAP}; {_POLISH}", 150),
 }
 _FAST = {"map": "strash; dch; map; topo", "map, balanced": "strash; &get -n; &sopb; &st; &dch; &nf; &put"}
 # Yosys builds every adder with a fast carry tree; a plain chain is smaller.
