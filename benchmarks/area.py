@@ -37,7 +37,14 @@ async def main() -> None:
             before, rtl, recipe = found.before, found.verdict, found.recipe
             areas = ratio(rtl.area_um2, before.area_um2), ratio(recipe["area_um2"], rtl.area_um2)
             rows.append((name, *areas, ratio(recipe["delay_ns"], before.delay_ns), time.monotonic() - started))
-            print(task.problem.id, *(f"{x:.3f}" for x in rows[-1][1:]), rtl.evidence, recipe["name"], found.changes, flush=True)
+            print(
+                task.problem.id,
+                *(f"{x:.3f}" for x in rows[-1][1:]),
+                rtl.evidence,
+                recipe["name"],
+                found.changes,
+                flush=True,
+            )
     for label in (*dict.fromkeys(row[0] for row in rows), "all"):
         _, rtl, recipe, delay, seconds = zip(*(row for row in rows if label in (row[0], "all")), strict=True)
         total = geometric_mean(rtl) * geometric_mean(recipe)

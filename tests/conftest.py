@@ -31,7 +31,9 @@ def environment(tmp_path_factory):
     """A check cache that starts empty, so that the tools really run."""
     base = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VERI_CASCADE_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "checks"))
+        patch.setenv(
+            "VERI_CASCADE_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "checks")
+        )
         patch.setenv("VERI_CASCADE_LIBERTY", str(DATA / "pdk/sky130hd_tt.lib.gz") if DATA else "none")
         for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "PDK_ROOT"):
             patch.delenv(name, raising=False)

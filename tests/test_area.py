@@ -85,7 +85,9 @@ def test_the_model_is_shown_the_profile_and_a_proved_rewrite_wins(serve):
     wasteful = "module m(input [3:0] a, b, c, output [3:0] y);\n  assign y = a * b + a * c;\nendmodule\n"
     factored = wasteful.replace("a * b + a * c", "a * (b + c)")
     rewrites = {"factor": fence(factored), "guess": fence(wasteful.replace(" + a * c", "")), "sulk": "no"}
-    server = serve(lambda p: rewrites[p.partition("## Idea\n")[2].split()[0]] if "## Idea" in p else "1. guess\n2. factor\n3. sulk")
+    server = serve(
+        lambda p: rewrites[p.partition("## Idea\n")[2].split()[0]] if "## Idea" in p else "1. guess\n2. factor\n3. sulk"
+    )
     result = vc.optimize(wasteful, **RTL_ONLY, **server.options)
     assert (result.code, result.changes, result.usage.tokens) == (factored, ("factor",), server.billed)
     assert all(words in server.prompts[0] for words in ("By cell kind", "100% line 2: assign y", "Longest path"))
@@ -115,7 +117,9 @@ def test_the_saved_recipe_gives_its_area_with_bare_yosys_and_the_input_is_untouc
 
 
 def test_an_original_that_fails_is_no_oracle(cli):
-    ran = cli("optimize", write("m.sv", MATCH % "a[1]"), "--tb", write("tb.sv", MATCH_BENCH), "--model", "none", "--json")
+    ran = cli(
+        "optimize", write("m.sv", MATCH % "a[1]"), "--tb", write("tb.sv", MATCH_BENCH), "--model", "none", "--json"
+    )
     assert ran.status == 1 and "cannot be the oracle" in ran.json["reason"]
 
 
@@ -139,7 +143,9 @@ def test_the_objective_and_the_limit_choose_among_right_designs_only(cli):
     assert by_area["area_um2"] == small.area_um2 and len(by_area["pareto"]) == 2
     assert "the least cell area" in vc.load_run(by_area["run"]).calls.prompt[0]
     assert chosen("--objective", "delay")["area_um2"] == fast.area_um2
-    assert chosen("--objective", "area", "--max-delay", (fast.delay_ns + small.delay_ns) / 2)["area_um2"] == fast.area_um2
+    assert (
+        chosen("--objective", "area", "--max-delay", (fast.delay_ns + small.delay_ns) / 2)["area_um2"] == fast.area_um2
+    )
     missed = chosen("--objective", "area", "--max-delay", fast.delay_ns - 0.01)
     assert missed["status"] == "fail" and "timing not met" in missed["reason"]
 

@@ -72,7 +72,9 @@ def test_sources_includes_data_and_parameters(cli):
 def test_nested_loops_keep_their_latches_and_are_proved():
     loops = """module m(input en, input [3:0] d, output reg [3:0] q); integer i, j;
     always @* for (i = 0; i < 2; i = i + 1) for (j = 0; j < 2; j = j + 1) %s q[2*i+j] = d[2*j+i]; endmodule"""
-    plain = write("ref.sv", "module r(input en, input [3:0] d, output [3:0] q); assign q = {d[3], d[1], d[2], d[0]}; endmodule")
+    plain = write(
+        "ref.sv", "module r(input en, input [3:0] d, output [3:0] q); assign q = {d[3], d[1], d[2], d[0]}; endmodule"
+    )
     assert vc.check(loops % "", ref=plain).evidence == "proved"
     assert "it has a latch: q" in vc.check(loops % "if (en)").notes
 

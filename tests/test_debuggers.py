@@ -52,7 +52,9 @@ def test_a_models_testbench_is_vetted_and_mage_goes_on_without_one(serve):
 
 
 def test_an_edit_that_lowers_the_score_is_rolled_back(serve):
-    server = serve(roles(in_turn(fence(WRONG)), edit=in_turn(edit("a | b", "~(a & b)"), "nonsense", edit("a | b", "a & b"))))
+    server = serve(
+        roles(in_turn(fence(WRONG)), edit=in_turn(edit("a | b", "~(a & b)"), "nonsense", edit("a | b", "a & b")))
+    )
     result = vc.generate(AND, strategy="mage", k=2, **server.options)
     assert result.code == RIGHT and not server.asked("self-checking")
     assert len(server.asked("Rolled back")) == 2 and len(server.asked("Not applied")) == 1
@@ -79,7 +81,7 @@ STORE = """module store(input clk, write, input [1:0] address, input [3:0] data,
   assign q = words[address];
 endmodule
 """
-STORE_BENCH = """`timescale 1ns/1ns
+STORE_BENCH = """`timescale 1ps/1ps
 module tb; reg clk = 0, write = 0; reg [1:0] address = 0; reg [3:0] data = 0, secret_of_the_bench; wire [3:0] q;
 store dut(clk, write, address, data, q);
 always #5 clk = ~clk;
@@ -103,7 +105,16 @@ def test_a_second_trace_finds_a_cause_fifty_cycles_before_the_mismatch(cli, serv
 
     server = serve(roles(in_turn(""), inspect=inspect, edit=mend))
     config = write("c.yaml", json.dumps({"veritrace": {"inspector": inspector}, "mage": {"rounds": 1}}))
-    flags = ("--tb", write("tb.sv", STORE_BENCH), "--strategy", "veritrace", "--config", config, "--json", *server.flags)
+    flags = (
+        "--tb",
+        write("tb.sv", STORE_BENCH),
+        "--strategy",
+        "veritrace",
+        "--config",
+        config,
+        "--json",
+        *server.flags,
+    )
     assert cli("repair", write("store.sv", STORE), *flags).json["status"] == ("pass" if inspector else "fail")
     assert Path("store.sv").read_text() == STORE and not server.asked("$error")
     if inspector:
@@ -131,7 +142,9 @@ def test_a_restart_drops_the_code_and_keeps_its_lesson(serve, restart):
             coordinate=in_turn("Lesson: drive y from both inputs\nDecision: continue"),
         )
     )
-    result = vc.generate(AND, strategy="ace", ace={"trajectories": 1, "rounds": 5, "restart": restart}, **server.options)
+    result = vc.generate(
+        AND, strategy="ace", ace={"trajectories": 1, "rounds": 5, "restart": restart}, **server.options
+    )
     assert result.verdict.passed == restart and not server.asked("a & b")
     if restart:
         assert len(server.asked("Write no code")) == 3 and "1'b0" not in server.prompts[-1]

@@ -33,7 +33,7 @@ def test_an_asynchronous_load_is_mapped(data):
         "module m(input clk, load, en, a, d, output reg q);\n"
         "always @(posedge clk or posedge load) if (load) q <= a; else if (en) q <= d; endmodule"
     )
-    assert verdict.passed and verdict.area_um2 > 30
+    assert verdict.passed and verdict.area_um2 > 30 and "asynchronously" in verdict.notes[-1]
 
 
 def test_another_library():

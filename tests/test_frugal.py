@@ -78,7 +78,10 @@ def test_a_dont_care_joins_the_design_that_defines_it_which_is_returned():
 
 
 def test_with_a_testbench_it_stops_at_the_first_pass_and_leaves_a_hopeless_model():
-    cheap, dear = recording("cheap.jsonl", {"and_gate": [WRONG] * 12}), recording("dear.jsonl", {"and_gate": [WRONG, RIGHT]})
+    cheap, dear = (
+        recording("cheap.jsonl", {"and_gate": [WRONG] * 12}),
+        recording("dear.jsonl", {"and_gate": [WRONG, RIGHT]}),
+    )
     result = vc.generate(TASKS / "and_gate", ladder=[{"model": cheap}, {"model": dear}])
     assert [stage["candidates"] for stage in result.stages] == [5, 2] and result.verdict.evidence == "proved"
 

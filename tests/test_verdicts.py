@@ -52,7 +52,9 @@ def test_reported_faults(case, design, testbench, status, evidence, words):
 def test_equivalence_is_unbounded_and_after_reset(name):
     both = REPORTS / "bounded-equivalence" / f"{name}.v"
     verdict = vc.check(both, ref=both, top="cand", ref_top="gold")
-    assert (verdict.status, verdict.evidence) == (("pass", "proved") if name in ("recoded", "dontcare") else ("fail", None))
+    assert (verdict.status, verdict.evidence) == (
+        ("pass", "proved") if name in ("recoded", "dontcare") else ("fail", None)
+    )
 
 
 def test_a_missing_python_package_is_the_environments_fault():

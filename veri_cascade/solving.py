@@ -224,7 +224,7 @@ class Solving:
         return candidate
 
     async def _design(self, candidate: Candidate) -> Design | None:
-        if not candidate.verdict.builds:
+        if not candidate.verdict.builds and candidate.verdict.kind != "timing":
             return None
         design = await self._bench.checker.call(pipeline.admit, candidate.code, self._rig)
         return design if isinstance(design, Design) else None

@@ -22,13 +22,13 @@ class Ballot(NamedTuple):
 
 
 def ballots(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour]) -> list[Ballot]:
-    """A design that a later stage kept unchanged votes only once."""
+    """A design that a later stage kept votes only once. One that is too slow still votes on what is right."""
     cast, seen = [], set()
     for candidate, behaviour in zip(candidates, behaviours, strict=True):
         weight = (SUSPECT_WEIGHT if behaviour.suspect else 1) * (1 if candidate.independent else DEPENDENT_WEIGHT)
         is_new = candidate.path not in seen
         seen.add(candidate.path)
-        group = behaviour.group if candidate.verdict.passed else None
+        group = behaviour.group if candidate.verdict.passed or candidate.verdict.kind == "timing" else None
         cast.append(Ballot(group, weight * is_new, candidate.independent and is_new))
     return cast
 
@@ -88,18 +88,18 @@ def is_futile(drawn: Sequence[Candidate], earlier: Sequence[Candidate]) -> bool:
 
 def closeness(verdict: Verdict) -> tuple[bool, bool, float, bool]:
     """Orders designs by how near they come to passing."""
-    return verdict.passed, verdict.builds, verdict.score or 0.0, verdict.kind not in ("reply", "truncated", "syntax")
+    runs = verdict.builds or verdict.kind == "timing"
+    return verdict.passed, runs, verdict.score or 0.0, verdict.kind not in ("reply", "truncated", "syntax")
 
 
 def choose(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour], objective: str) -> Candidate | None:
     """The best passing design, from the leading group if there are groups; else the closest failing one."""
-    passing = [(candidate, 0) for candidate in candidates if candidate.verdict.passed]
-    if not passing:
-        return max(candidates, key=lambda candidate: closeness(candidate.verdict), default=None)
+    running = [(candidate, 0) for candidate in candidates]
     if behaviours and (ranking := tally(ballots(candidates, behaviours)).ranking):
-        pairs = zip(candidates, behaviours, strict=True)
-        passing = [(c, b.unknown) for c, b in pairs if c.verdict.passed and b.group == ranking[0]]
-    return min(passing, key=lambda entry: merit(entry[0], entry[1], objective))[0]
+        running = [(c, b.unknown) for c, b in zip(candidates, behaviours, strict=True) if b.group == ranking[0]]
+    if passing := [entry for entry in running if entry[0].verdict.passed]:
+        return min(passing, key=lambda entry: merit(entry[0], entry[1], objective))[0]
+    return max((c for c, _ in running), key=lambda c: (closeness(c.verdict), c.verdict.slack_ns or 0), default=None)
 
 
 def merit(candidate: Candidate, unknown: int, objective: str) -> tuple[object, ...]:

@@ -153,7 +153,10 @@ def _flatten(cells: Iterable[Any], models: Mapping[str, Any], fresh: Iterator[in
     for cell in cells:
         pins = {pin: "x" if bits[0] == "z" else bits[0] for pin, bits in cell["connections"].items() if bits}
         if (model := models.get(cell["type"])) is None:
-            if cell["type"] != "$scopeinfo":
+            if cell["type"] in ("$_ANDNOT_", "$_ORNOT_"):
+                yield "$_NOT_", {"A": pins["B"], "Y": (inverse := next(fresh))}
+                yield cell["type"].replace("NOT", ""), pins | {"B": inverse}
+            elif cell["type"] != "$scopeinfo":
                 yield cell["type"], pins
             continue
         nets: dict[Bit, Bit] = {"0": "0", "1": "1", "x": "x"}

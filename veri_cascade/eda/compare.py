@@ -47,7 +47,15 @@ def subject(shop: Workshop, design: Design, ports: tuple[Port, ...], data: Files
 def netlist_with_rtl(shop: Workshop, design: Subject, netlist: Circuit) -> list[str]:
     """With no reference: simulate the netlist beside the RTL. Returns notes."""
     stimulus = plan(design.ports, controls(design.gates))
+    if any(cell.clock is not None and isinstance(load[2], int) for cell in design.gates.storage for load in cell.loads):
+        _prove_mapping(shop, design, netlist, stimulus)
+        return ["it loads a register asynchronously from a signal; hardware follows that signal, a simulator does not"]
     return _simulate_netlist(netlist, stimulus, design.trace(shop, stimulus), "RTL")
+
+
+def _prove_mapping(shop: Workshop, design: Subject, netlist: Circuit, stimulus: Stimulus) -> None:
+    if (proof := formal.prove(shop, design.gates, netlist)).status == "refuted":
+        raise _fault("netlist", stimulus, proof.steps, proof.port, proof.expected, proof.actual, "RTL")
 
 
 def with_reference(

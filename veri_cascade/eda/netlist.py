@@ -31,10 +31,13 @@ def area(module: Module, library: Library) -> tuple[float | None, str]:
     return None, f"the library has no cell with an area for {', '.join(sorted(unmapped))}"
 
 
-def verilog(module: Module, top: str) -> str:
-    """The plainest structural Verilog. OpenSTA cannot parse concatenated assignments or signed ports."""
+def verilog(module: Module, top: str, plain_names: bool = False) -> str:
+    """The plainest structural Verilog. OpenSTA fails on concatenated assignments, signed ports and escaped names."""
     nets: dict[Bit, str] = {"0": "1'b0", "1": "1'b1", "x": "1'b0", "z": "1'bz"}
-    names = {name: name if IDENTIFIER.fullmatch(name) else f"\\{name} " for name in module["ports"]}
+    names = {
+        name: name if IDENTIFIER.fullmatch(name) else f"_p{number}_" if plain_names else f"\\{name} "
+        for number, name in enumerate(module["ports"])
+    }
     declarations, body = [], []
     for name, port in sorted(module["ports"].items(), key=lambda item: item[1]["direction"] == "output"):
         width, low = len(port["bits"]), port.get("offset", 0)

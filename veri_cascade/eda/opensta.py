@@ -61,7 +61,10 @@ def analyse(
         return Timing(0.0, 0.0, period)
     if not shop.library or not shop.tools.sta or not shop.library.index["timed"]:
         return Timing()
-    files = {"cells.lib": shop.library.subset(netlist.cell_counts(module)), "netlist.v": netlist.verilog(module, top)}
+    files = {
+        "cells.lib": shop.library.subset(netlist.cell_counts(module)),
+        "netlist.v": netlist.verilog(module, top, plain_names=True),
+    }
     slack, leakage, log = _run(shop, files, script("cells.lib", top, "constrain 0", report))
     delay = max(0.0, -slack) if slack is not None else 0.0
     slack = None

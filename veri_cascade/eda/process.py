@@ -57,6 +57,7 @@ def die_with_parent(signum: int) -> None:
 def sandbox_prefix(bwrap: str, readable: Sequence[str]) -> list[str]:
     """No network, no other process, and no file but the system's and `readable`."""
     argv = [bwrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc"]
+    argv += ["--tmpfs", "/tmp"]  # the C library's tmpfile() ignores TMPDIR
     for path in (*_SYSTEM, *readable):
         argv += ["--ro-bind-try", path, path]
     return argv

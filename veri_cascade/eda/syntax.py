@@ -62,13 +62,14 @@ class Tree:
         return {member.header.name.valueText: member for member in self.members if member.kind in MODULES}
 
     def roots(self) -> list[str]:
-        """Modules that no other instantiates, less portless ones (testbenches) if there are others."""
+        """Modules that no other instantiates, less portless ones (testbenches) and further sources' if others are left."""
         modules = {name: node for name, node in self.modules.items() if node.kind == K.ModuleDeclaration}
         used = {
             child for name, node in modules.items() if has_ports(node) for child in instantiated(node) if child != name
         }
         roots = [name for name in modules if name not in used]
-        return [name for name in roots if has_ports(modules[name])] or roots
+        roots = [name for name in roots if has_ports(modules[name])] or roots
+        return [name for name in roots if written_in(self, modules[name].endmodule)] or roots
 
     def where(self, location: Any) -> str:
         location = self.sources.getFullyExpandedLoc(location)

@@ -59,8 +59,8 @@ class Trace:
         return len(self.rows) - 1 - (wrong.bit_length() - 1) // width if wrong else None
 
 
-def harness(stimulus: Stimulus, top: str, steps: Sequence[Step], each_step: str, after: str = "") -> str:
-    """A module that applies the steps, packed in `steps`, and runs a statement after each."""
+def harness(stimulus: Stimulus, top: str, steps: Sequence[Step], each_step: str, after: str = "", own: str = "") -> str:
+    """A module that applies the steps, packed in `steps`, and runs a statement after each. `own` declares."""
     widths = [max(1, sum(port.width for port in side)) for side in (stimulus.inputs, stimulus.outputs)]
     slices, lines, connections = [widths[0], widths[1]], [], []
     for index, port in enumerate(stimulus.ports):
@@ -81,6 +81,7 @@ def harness(stimulus: Stimulus, top: str, steps: Sequence[Step], each_step: str,
             f"  wire [{widths[1] - 1}:0] seen;",
             "  integer step;",
             *lines,
+            own,
             f"  {top} dut ({', '.join(connections)});",
             "  initial begin",
             "    load;",

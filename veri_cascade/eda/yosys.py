@@ -90,7 +90,8 @@ def synthesise(shop: Workshop, design: Design, data: Files, recipe: Recipe = DEF
         try:
             return _module(shop, design, script, files), ""
         except Fault as fault:
-            why = f"the library lacks a cell that the design needs ({fault.reason})"
+            lacking = "latch" if "latches are not supported" in fault.reason else f"cell for it ({fault.reason})"
+            why = f"the library has no {lacking}"
     generic = [*mapping_script(design.top, DEFAULT, "", "", False)[:5], "dffunmap", "opt_clean"]
     return _module(shop, design, generic, dict(data)), why
 

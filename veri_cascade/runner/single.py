@@ -120,7 +120,8 @@ def _alike(outcome: Outcome, trusted: bool) -> list[Candidate]:
     if not behaviours:
         return [candidate for candidate in seen if candidate.verdict.passed]
     cast = voting.ballots(seen, behaviours)
-    return [c for c, ballot in zip(seen, cast, strict=True) if ballot.group in voting.tally(cast).ranking[:1]]
+    leader = voting.tally(cast).ranking[:1]
+    return [c for c, ballot in zip(seen, cast, strict=True) if ballot.group in leader and c.verdict.passed]
 
 
 def _points(candidates: list[Candidate]) -> list[dict[str, Any]]:
