@@ -22,7 +22,7 @@ class Controls:
     stateful: bool = False
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=4)
 def controls(circuit: Circuit) -> Controls:
     single = {bits[0]: name for name, bits in sorted(circuit.inputs.items()) if len(bits) == 1}
     clocks: set[str] = set()

@@ -5,6 +5,7 @@ Parsing untrusted text happens here, so a parser that hangs or runs out of memor
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import resource
@@ -25,6 +26,7 @@ def main() -> None:
     hard = resource.getrlimit(resource.RLIMIT_AS)[1]
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES if hard < 0 else min(MEMORY_BYTES, hard), hard))
     sys.setrecursionlimit(20_000)
+    gc.set_threshold(200_000, 20)  # netlists are many small objects with no cycles, and collecting took half the time
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     shop = None

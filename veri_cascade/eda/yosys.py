@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import re
 from dataclasses import dataclass
@@ -119,7 +118,8 @@ def gates(shop: Workshop, design: Design, data: Files) -> dict[str, Any]:
     script += ["wreduce -keepdc", "opt_clean"]
     if re.search(r"[/%\[]", design.text):
         script.append("techmap -max_iter 1 -map unknowns.v")
-    script += ["techmap", "dffunmap", "opt_clean"]
+    # Unrolled loops leave 32-bit arithmetic on constants, which folding cuts to a fraction.
+    script += ["techmap", *["opt_expr -keepdc"] * (readers(design) != READERS), "dffunmap", "opt_clean"]
     return _module(shop, design, script, {**dict(data), "unknowns.v": _KEEP_UNKNOWNS})
 
 
@@ -153,12 +153,7 @@ def _module(
 ) -> dict[str, Any]:
     tidy = [] if sources else ["setattr -unset src", "delete t:$scopeinfo"]
     raw = _run(shop, design, [*script, *tidy, "write_json netlist.json"], files, "netlist.json")
-    return _parse(raw)[design.top]
-
-
-@functools.lru_cache(maxsize=4)
-def _parse(raw: bytes) -> dict[str, Any]:
-    return json.loads(raw)["modules"]
+    return json.loads(raw)["modules"][design.top]
 
 
 def _run(shop: Workshop, design: Design, script: list[str], files: dict[str, str], output: str) -> bytes:
