@@ -1,0 +1,64 @@
+"""The manual's examples, run page by page. A scripted model stands in for whichever one an example names."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+import yaml
+from helpers import ROOT, TASKS, fence, solution
+
+import veri_cascade as vc
+from veri_cascade import settings, suites
+from veri_cascade.llm import caller, local
+from veri_cascade.llm.endpoint import Endpoint
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, languages):
+    return re.findall(rf"(?ms)^```({languages})\n(.*?)^```", page.read_text())
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+def test_examples_run(page, cli, serve, monkeypatch, data):
+    answers = {task.problem.spec: solution(task.problem.id) for task in suites.load(str(TASKS))}
+    answers |= {t.problem.spec: t.oracle.reference.replace("RefModule", "TopModule") for t in suites.load("generated")}
+    server = serve(lambda prompt: fence(next((code for spec, code in answers.items() if spec in prompt), "")))
+    monkeypatch.setattr(local, "resolve", lambda model: "openai/gpt-4o-mini" if model == "local" else model)
+    monkeypatch.setattr(caller, "Endpoint", lambda model, base, given: Endpoint("openai/scripted", server.url, given))
+    for folder in ("data", "operators"):
+        shutil.copytree(ROOT / folder, folder)
+    for language, code in blocks(page, "sh|python"):
+        if language == "python":
+            exec(code, {})
+        for line in code.splitlines() if language == "sh" else ():
+            _, *arguments = shlex.split(line, comments=True)
+            if arguments != ["test"]:
+                ran = cli(*arguments)
+                assert ran.status == 0, (line, ran.err)
+
+
+def test_the_listed_defaults_are_the_real_ones():
+    ((_, listed),) = blocks(ROOT / "docs/formats.md", "yaml")
+    assert yaml.safe_load(listed) == settings.Settings().model_dump(mode="json")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            assert anchor in [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", target.read_text())]
+
+
+def test_the_example_settings_load():
+    files = [file for folder in ("operators", "eda", "calibration") for file in (ROOT / folder).glob("*.yaml")]
+    recipes = [file for file in files if "thresholds" not in file.name]
+    assert len(recipes) >= 7 and all(settings.load(file) != settings.Settings() for file in recipes)
+
+
+def test_the_public_names():
+    assert [name for name in vc.__all__ if getattr(vc, name).__name__ != name] == []
+    assert {"generate", "check", "optimize", "load_run", "Operator"} <= set(vc.__all__)
