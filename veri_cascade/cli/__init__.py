@@ -44,8 +44,14 @@ def _options(
     pass
 
 
+def _as_interrupt(*_: object) -> None:
+    if not callable(signal.getsignal(signal.SIGINT)):  # a background job starts with it ignored
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.raise_signal(signal.SIGINT)
+
+
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _as_interrupt)
     try:
         app(prog_name="veri-cascade")
     except VeriCascadeError as error:

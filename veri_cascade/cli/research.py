@@ -185,10 +185,10 @@ def _record(settings: Settings, suite: str, only: tuple[str, ...]) -> tuple[Path
     )
     update: dict[str, Any] = {"strategy": "cascade", "thresholds": None, "repeats": 1}
     if not settings.ladder and (options.method == "risk" or settings.model.startswith("replay:")):
-        update["ladder"] = (Rung(),)
+        update["ladder"] = (Rung(),) * plan.stages_to_record(settings, [task.problem.id for task in loaded])
     settings = plan.complete(settings.model_copy(update=update))
     if options.method == "objective" and len(settings.ladder or ()) < 2:
-        raise InputError("the objective method needs a ladder of two or more stages; give one with --config")
+        raise InputError("the objective method needs a ladder of two or more stages; give one, or a smaller -k")
     settings = settings.model_copy(update={"thresholds": (ALWAYS_CLIMB,) * (len(settings.ladder or ()) - 1)})
     summary = terminal.wait(runner.run(settings, suite, loaded, "calibrate"))
     _exit_on_errors(summary)

@@ -22,6 +22,9 @@ class Replay:
             self._rows[str(row["task_id"])].append(row["completion"].encode(errors="replace").decode())
         self._seed = seed
 
+    def count(self, task: str) -> int:
+        return len(self._rows.get(task, ()))
+
     def next(self, request: Request) -> Reply:
         """Each repeat of a task goes through the rows anew, in an order of its own."""
         rows, repeat = list(self._rows.get(request.task, ())), request.path.partition("/")[0]

@@ -11,6 +11,7 @@ from veri_cascade import operators
 from veri_cascade.calibration import thresholds as threshold_files
 from veri_cascade.core import InputError
 from veri_cascade.llm import local
+from veri_cascade.llm.replay import Replay
 from veri_cascade.llm.request import label
 from veri_cascade.settings import DEBUGGERS, OPERATORS, Rung, Settings
 
@@ -42,6 +43,15 @@ def complete(settings: Settings, tasks: Collection[str] = (), strategy: str = "f
     scaled = " (scaled down for a model on the CPU)" if on_cpu and not settings.k else ""
     log.info("%s with %s, K = %d%s", strategy, ", ".join(map(label, completed.models)), k, scaled)
     return completed
+
+
+def stages_to_record(settings: Settings, tasks: Collection[str]) -> int:
+    """How many stages of `io` calibration records when no ladder is given and other operators would add nothing."""
+    if settings.calibration.method == "risk":
+        return 1
+    recording = Replay(Path(settings.model.removeprefix("replay:")), None)
+    stages = min(len(OPERATORS), min(map(recording.count, tasks)) // (settings.k or K))
+    return max(1, stages) if stages == len(OPERATORS) or settings.calibration.method == "objective" else 1
 
 
 def _ladder(settings: Settings) -> tuple[Rung, ...]:
