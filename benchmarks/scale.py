@@ -38,7 +38,7 @@ def bench(count: int, folder: Path) -> float:
         peak = max(peak, psutil.Process(process.pid).memory_info().rss)
         time.sleep(0.2)
     seconds, summary = time.monotonic() - started, json.loads(process.communicate()[0])
-    assert (summary["tasks"], summary["tokens"]) == (count, server.billed), summary
+    assert (summary["tasks"], summary["weak"], summary["tokens"]) == (count, [], server.billed), summary
     print(f"{count} tasks, {summary['calls']} calls: {seconds:.0f} s, main process {peak >> 20} MiB", flush=True)
     server.close()
     return seconds

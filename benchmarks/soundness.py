@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 from collections import Counter
 from dataclasses import replace
 
 from common import SETTINGS, pools, suite
 
+from veri_cascade.core import Task
+from veri_cascade.eda import icarus, testbench
 from veri_cascade.eda.checker import Checker
+from veri_cascade.eda.process import LimitExceeded
+from veri_cascade.grading import graded
 
 
 async def references(checker: Checker) -> None:
@@ -26,18 +31,24 @@ async def references(checker: Checker) -> None:
 async def mutants(checker: Checker) -> None:
     designs = pools("mutants")
     pairs = [(task, code) for task in suite("verilogeval-v1") for code in designs[task.problem.id]]
-    verdicts = await asyncio.gather(*(checker.check(code, task.oracle) for task, code in pairs))
-    # The same designs with the reference alone show what the comparison finds without the testbench's help.
-    alone = await asyncio.gather(*(checker.check(code, replace(task.oracle, testbench=None)) for task, code in pairs))
+    official = [officially_passes(checker, task, code) for task, code in pairs]
+    verdicts = await asyncio.gather(*(graded(checker, task.oracle, code) for task, code in pairs))
     print(len(pairs), "mutants")
     for passed in (False, True):
-        for label, results in (("with the testbench", verdicts), ("reference alone", alone)):
-            chosen = [v for v, own in zip(results, verdicts, strict=True) if bool(own.testbench_passed) == passed]
-            kinds = Counter(f"pass ({v.evidence})" if v.passed else f"{v.status} ({v.kind})" for v in chosen)
-            print(f"  {len(chosen)} {'pass' if passed else 'fail'} their testbench; {label}: {dict(kinds)}")
-    for (task, _), own, verdict in zip(pairs, verdicts, alone, strict=True):
-        if verdict.passed and not own.testbench_passed:
-            print("  only the testbench fails:", task.problem.id, verdict.evidence, own.reason)
+        chosen = [verdict for verdict, own in zip(verdicts, official, strict=True) if own == passed]
+        kinds = Counter(f"pass ({v.evidence})" if v.passed else f"{v.status} ({v.kind})" for v in chosen)
+        print(f"  {len(chosen)} {'pass' if passed else 'fail'} their official testbench; ours: {dict(kinds)}")
+
+
+def officially_passes(checker: Checker, task: Task, code: str) -> bool:
+    """The unscreened text in bare Icarus, by the benchmark's own rule."""
+    files = {"tb.sv": testbench.survey(task.oracle.testbench.files, ()).files[0][1], "ref.sv": task.oracle.reference}
+    try:
+        program, _ = icarus.build(checker.shop, files | {"design.sv": code}, ("tb",))
+        ran = icarus.simulate(checker.shop, program, {}, 20)
+    except (icarus.Rejected, LimitExceeded):
+        return False
+    return bool(re.search(r"^Mismatches: 0 in [1-9]", ran.log, re.M))
 
 
 async def main() -> None:

@@ -1,4 +1,4 @@
-"""How well behaviour groups tell wrong designs from right ones: each recorded pool, grouped with its reference added."""
+"""How well behaviour groups tell wrong designs from right ones: each recorded pool, with its reference added."""
 
 from __future__ import annotations
 

@@ -98,3 +98,11 @@ def test_a_tool_sees_no_key_and_in_the_sandbox_none_of_our_files(monkeypatch):
     assert "private words" in plain and "sk-not-for-tools" not in plain
     if bwrap := toolchain.find().bwrap:
         assert "private words" not in execute(job, 30, sandbox_prefix(bwrap, [])).log
+
+
+def test_a_designs_error_that_icarus_reports_in_the_testbench_is_the_designs():
+    bench = write(
+        "tb.sv", "module tb; logic [1:0] a = 1; logic y; m u(a, y); initial #1 if (y !== 1) $error; endmodule"
+    )
+    twice = "module m(input [1:0] a, output y); for (genvar i = 0; i < 2; i++) assign y = a[i]; endmodule"
+    assert vc.check(twice, tb=bench).status == "fail"

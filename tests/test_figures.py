@@ -64,3 +64,8 @@ def test_doctor_names_the_fix_for_what_is_missing(cli, monkeypatch):
     parts = {row["part"]: row for row in cli("doctor", "--json").rows}
     assert "13" in parts["Icarus"]["version"]
     assert parts["OpenSTA"]["status"] == "missing" and "opensta" in parts["OpenSTA"]["fix"]
+
+
+def test_a_latch_that_opens_itself_has_an_area_and_no_delay(data):
+    verdict = vc.check("module m(input a, d, output reg q); always @* if (a ^ q) q = d; endmodule")
+    assert verdict.area_um2 > 0 and verdict.delay_ns is None and "feeds back" in " ".join(verdict.notes)

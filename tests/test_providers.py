@@ -11,7 +11,9 @@ import veri_cascade as vc
 
 TEXT = fence(RIGHT)
 CHAT = {
-    "choices": [{"message": {"role": "assistant", "content": TEXT, "reasoning_content": "hm"}, "finish_reason": "stop"}],
+    "choices": [
+        {"message": {"role": "assistant", "content": TEXT, "reasoning_content": "hm"}, "finish_reason": "stop"}
+    ],
     "usage": {"prompt_tokens": 30, "completion_tokens": 12, "total_tokens": 42},
 }
 ANSWERS = {
@@ -20,11 +22,21 @@ ANSWERS = {
         "role": "assistant",
         "content": [{"type": "thinking", "thinking": "hm", "signature": "s"}, {"type": "text", "text": TEXT}],
         "stop_reason": "end_turn",
-        "usage": {"input_tokens": 20, "cache_read_input_tokens": 10, "cache_creation_input_tokens": 0, "output_tokens": 12},
+        "usage": {
+            "input_tokens": 20,
+            "cache_read_input_tokens": 10,
+            "cache_creation_input_tokens": 0,
+            "output_tokens": 12,
+        },
     },
     ":generateContent": {
         "candidates": [{"content": {"role": "model", "parts": [{"text": TEXT}]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 30, "candidatesTokenCount": 5, "thoughtsTokenCount": 7, "totalTokenCount": 42},
+        "usageMetadata": {
+            "promptTokenCount": 30,
+            "candidatesTokenCount": 5,
+            "thoughtsTokenCount": 7,
+            "totalTokenCount": 42,
+        },
     },
 }
 

@@ -13,13 +13,13 @@ from veri_cascade.solving import CheckFailure, together
 async def grade(checker: Checker, oracle: Rig, outcome: Outcome) -> dict[str, Verdict]:
     candidates = [candidate for stage in outcome.stages for candidate in stage.candidates]
     codes = list(dict.fromkeys(candidate.code for candidate in (*candidates, outcome.selected) if candidate))
-    verdicts = await together(_verdict(checker, oracle, code) for code in codes)
+    verdicts = await together(graded(checker, oracle, code) for code in codes)
     if error := next((verdict for verdict in verdicts if verdict.status == "error"), None):
         raise CheckFailure(error.reason)
     return {digest(code): replace(verdict, ports=()) for code, verdict in zip(codes, verdicts, strict=True)}
 
 
-async def _verdict(checker: Checker, oracle: Rig, code: str) -> Verdict:
+async def graded(checker: Checker, oracle: Rig, code: str) -> Verdict:
     """A design that fails the testbench needs no further check."""
     if oracle.testbench and not (first := await checker.check(code, oracle, Depth.TESTBENCH)).passed:
         return first

@@ -51,6 +51,11 @@ class Library:
         """Each cell as Yosys gates."""
         return json.loads((self.folder / "models.json").read_text())["modules"]
 
+    @functools.cached_property
+    def latches(self) -> frozenset[str]:
+        storage = _cut((self.folder / "storage.lib").read_text(), "cell")[1]
+        return frozenset(name for name, body in storage if re.search(r"\blatch\s*\(", body))
+
     def subset(self, cells: Iterable[str]) -> str:
         """A valid library of these cells alone."""
         with (self.folder / "whole.lib").open("rb") as whole:

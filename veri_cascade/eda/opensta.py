@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from veri_cascade.core import InputError, ToolError
-from veri_cascade.eda import netlist
+from veri_cascade.eda import circuit, netlist
 from veri_cascade.eda.process import Job
 from veri_cascade.eda.workshop import Workshop
 
@@ -54,12 +54,23 @@ def script(library: str, top: str, constraints: str, report: bool = False) -> st
     )
 
 
+def latch_loop(shop: Workshop, module: netlist.Module) -> str:
+    """Why the netlist has no longest path, or nothing. OpenSTA 2.0.17 never returns from some such loops."""
+    if not shop.library or netlist.cell_counts(module).keys().isdisjoint(shop.library.latches):
+        return ""
+    try:
+        _ = circuit.read(module, shop.library.models).order
+    except circuit.Unmodelled as loop:
+        return str(loop)
+    return ""
+
+
 def analyse(
     shop: Workshop, module: netlist.Module, top: str, period: float | None, sdc: str | None, report: bool = False
 ) -> Timing:
     if not module["cells"]:
         return Timing(0.0, 0.0, period)
-    if not shop.library or not shop.tools.sta or not shop.library.index["timed"]:
+    if not shop.library or not shop.tools.sta or not shop.library.index["timed"] or latch_loop(shop, module):
         return Timing()
     files = {
         "cells.lib": shop.library.subset(netlist.cell_counts(module)),

@@ -174,6 +174,9 @@ class _Check:
         constrained = rig.clock_period_ns is not None or rig.sdc is not None
         if area is None:
             self.note(f"no area, delay or leakage: {why or unmapped}")
+        elif loop := opensta.latch_loop(self.shop, module):
+            self.update(area_um2=area)
+            self.note(f"no delay or leakage: {loop}")
         else:
             timing = opensta.analyse(self.shop, module, self.design.top, rig.clock_period_ns, rig.sdc)
             self.update(area_um2=area, delay_ns=timing.delay_ns, leakage_nw=timing.leakage_nw, slack_ns=timing.slack_ns)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from dataclasses import replace
 
 from pyslang.syntax import SyntaxKind as K
 
+from veri_cascade.core import Port, Rig
 from veri_cascade.eda import cocotb, icarus, syntax, transcript
+from veri_cascade.eda.elaborate import elaborate
 from veri_cascade.eda.process import LimitExceeded
-from veri_cascade.eda.screen import FILE, Design
+from veri_cascade.eda.screen import FILE, Design, screen
 from veri_cascade.eda.setup import BrokenTask, Setup
 from veri_cascade.eda.syntax import Fault
 from veri_cascade.eda.transcript import Trial
@@ -45,7 +48,20 @@ def prepare(shop: Workshop, setup: Setup, design: Design) -> tuple[Design, bytes
             rejection = second
     if about := [line for line in rejection.lines if _ABOUT_THE_DESIGN.search(line) or line.startswith(FILE)]:
         raise Fault("interface", f"interface mismatch with the testbench: {about[0]}", "\n".join(about[1:5]))
+    shape = elaborate(design)
+    with contextlib.suppress(icarus.Rejected):  # some of a design's errors are reported at the testbench's lines
+        compile_with_testbench(shop, setup, stub(design.top, shape.ports, shape.parameters, None))
+        raise icarus.compile_fault(rejection)
     raise BrokenTask(f"testbench error: {rejection.lines[0] if rejection.lines else 'it does not compile'}")
+
+
+def stub(top: str, ports: tuple[Port, ...], parameters: tuple[str, ...], level: str | None) -> Design:
+    """A design with these ports whose outputs stay at `level`, or are not driven."""
+    names = {port: replace(port, name=f"\\{port.name} ") for port in ports}
+    settable = f"#({', '.join(f'parameter {name} = 1' for name in parameters)})" if parameters else ""
+    body = [f"assign {names[port].name} = {level};" for port in ports if port.direction == "output" and level]
+    text = f"module {top} {settable} ({', '.join(map(str, names.values()))}); {' '.join(body)} endmodule"
+    return screen(text, Rig(top))
 
 
 def run(shop: Workshop, setup: Setup, design: Design, seconds: float | None = None) -> tuple[Trial, bool]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from veri_cascade.core import Port, Rig, Vetting
 from veri_cascade.eda import compare, formal, syntax, trials
 from veri_cascade.eda.elaborate import elaborate
 from veri_cascade.eda.process import LimitExceeded
-from veri_cascade.eda.screen import Design, screen
+from veri_cascade.eda.screen import Design
 from veri_cascade.eda.setup import BrokenTask, Setup, resolve
 from veri_cascade.eda.syntax import Fault
 from veri_cascade.eda.workshop import Workshop
@@ -65,7 +64,7 @@ def weakness(shop: Workshop, setup: Setup, top: str, ports: tuple[Port, ...], pa
 
     def compute() -> str:
         for label, level in _STUBS.items():
-            stub = _stub(top, ports, parameters, level)
+            stub = trials.stub(top, ports, parameters, level)
             try:
                 passed = trials.of_design(shop, setup, stub)[0].passed
             except (Fault, LimitExceeded):
@@ -75,14 +74,6 @@ def weakness(shop: Workshop, setup: Setup, top: str, ports: tuple[Port, ...], pa
         return ""
 
     return shop.memo(("weakness", setup.rig, top, ports, parameters), compute)
-
-
-def _stub(top: str, ports: tuple[Port, ...], parameters: tuple[str, ...], level: str | None) -> Design:
-    names = {port: replace(port, name=f"\\{port.name} ") for port in ports}
-    settable = f"#({', '.join(f'parameter {name} = 1' for name in parameters)})" if parameters else ""
-    body = [f"assign {names[port].name} = {level};" for port in ports if port.direction == "output" and level]
-    text = f"module {top} {settable} ({', '.join(map(str, names.values()))}); {' '.join(body)} endmodule"
-    return screen(text, Rig(top))
 
 
 def _is_reference(shop: Workshop, setup: Setup, stub: Design, ports: tuple[Port, ...]) -> bool:
