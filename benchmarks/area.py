@@ -50,7 +50,8 @@ async def main() -> None:
         total = geometric_mean(rtl) * geometric_mean(recipe)
         print(
             f"{label}: {len(rtl)} designs; area {total - 1:+.1%} (RTL {geometric_mean(rtl) - 1:+.1%}, recipe "
-            f"{geometric_mean(recipe) - 1:+.1%}); delay {geometric_mean(delay) - 1:+.1%}; median {median(seconds):.1f} s"
+            f"{geometric_mean(recipe) - 1:+.1%}); delay {geometric_mean(delay) - 1:+.1%}; "
+            f"median {median(seconds):.1f} s"
         )
 
 

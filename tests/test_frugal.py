@@ -86,6 +86,13 @@ def test_with_a_testbench_it_stops_at_the_first_pass_and_leaves_a_hopeless_model
     assert [stage["candidates"] for stage in result.stages] == [5, 2] and result.verdict.evidence == "proved"
 
 
+def test_with_only_a_spec_it_leaves_a_model_whose_samples_all_differ():
+    scattered = [gate(logic) for logic in ("a | b", "a ^ b", "~a & b", "a & ~b", "~(a & b)")]
+    cheap, dear = recording("cheap.jsonl", {"spec": scattered * 3}), recording("dear.jsonl", {"spec": [RIGHT] * 5})
+    result = vc.generate(SPEC, ladder=[{"model": cheap}, {"model": dear}], frugal={"patience": 3})
+    assert result.stages[0]["candidates"] <= 4 and result.code == RIGHT
+
+
 def test_votes_are_kept_across_stages():
     cheap, dear = recording("cheap.jsonl", {"spec": [RIGHT]}), recording("dear.jsonl", {"spec": [RIGHT] * 5})
     result = vc.generate(SPEC, ladder=[{"model": cheap, "k": 1}, {"model": dear}], frugal={"lead": 2})

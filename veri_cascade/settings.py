@@ -62,7 +62,7 @@ class Frugal(Section):
     max_dissent: int | None = Field(default=None, ge=0)
     """Accept only if at most this many samples behave otherwise."""
     patience: Count = 5
-    """Leave a stage after this many samples if none has passed the checks."""
+    """Leave a stage after this many samples if none has passed or, with only a spec, no two agree."""
     accept: bool = True
     """False returns every design without a testbench as unsure."""
 

@@ -12,6 +12,7 @@ from veri_cascade.core import EVIDENCE, Behaviour, Candidate, Verdict
 
 SUSPECT_WEIGHT = 0.25
 DEPENDENT_WEIGHT = 0.5
+REWRITTEN_WEIGHT = 0.5
 
 
 class Ballot(NamedTuple):
@@ -26,6 +27,7 @@ def ballots(candidates: Sequence[Candidate], behaviours: Sequence[Behaviour]) ->
     cast, seen = [], set()
     for candidate, behaviour in zip(candidates, behaviours, strict=True):
         weight = (SUSPECT_WEIGHT if behaviour.suspect else 1) * (1 if candidate.independent else DEPENDENT_WEIGHT)
+        weight *= REWRITTEN_WEIGHT if candidate.verdict.rewritten else 1
         is_new = candidate.path not in seen
         seen.add(candidate.path)
         group = behaviour.group if candidate.verdict.passed or candidate.verdict.kind == "timing" else None
@@ -66,7 +68,7 @@ def tally(cast: Sequence[Ballot]) -> Tally:
 def next_wave(standing: Tally, lead: float, drawn: int, most: int, patience: int | None) -> int:
     """How many samples this stage should draw next: the fewest that could settle it, or none if it cannot."""
     left = most - drawn
-    if standing.settled(lead) or (patience is not None and drawn >= patience and not standing.ranking):
+    if standing.settled(lead) or (patience is not None and drawn >= patience and standing.support < 2):
         return 0
     needed = max(1, math.ceil(lead - standing.lead))
     if not standing.dissent:

@@ -62,7 +62,7 @@ class Tree:
         return {member.header.name.valueText: member for member in self.members if member.kind in MODULES}
 
     def roots(self) -> list[str]:
-        """Modules that no other instantiates, less portless ones (testbenches) and further sources' if others are left."""
+        """Modules that no other instantiates. Portless ones (testbenches) and further sources' count only if alone."""
         modules = {name: node for name, node in self.modules.items() if node.kind == K.ModuleDeclaration}
         used = {
             child for name, node in modules.items() if has_ports(node) for child in instantiated(node) if child != name
