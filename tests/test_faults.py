@@ -156,6 +156,7 @@ def test_ctrl_c_keeps_the_calls_in_flight(cli, serve):
         "--json",
         *server.flags,
     )
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on "ignore" to its child.
     process = spawn(*command)
     until(lambda: len(server.requests) >= 3)
     family = psutil.Process(process.pid).children(recursive=True)

@@ -17,7 +17,7 @@ from veri_cascade.settings import DEBUGGERS, OPERATORS, Rung, Settings
 
 log = logging.getLogger(__name__)
 
-K, FRUGAL_K, CPU_K = 20, 12, 4
+K, FRUGAL_K, CPU_K = 20, 10, 4
 FRUGAL_LADDER = ("io", "cot", "self_refine", "debate")
 
 
