@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import veri_cascade as vc
+from veri_cascade.calibration import curves, risk, tuning
 from veri_cascade.calibration import record as records
-from veri_cascade.calibration import risk, tuning
+from veri_cascade.calibration.record import Sample
 from veri_cascade.settings import Frugal
 from veri_cascade.store import Journal
+from veri_cascade.voting import Ballot
 
 DESIGNS = {"R": RIGHT, "o": gate("a | b"), "x": gate("a ^ b"), "-": gate("a &"), "L": gate("~(~a | ~b) & (a | b)")}
 CHEAP = ["RRRR", "RRRo", "oxR-", "ooxx", "ox--", "RoRx"]
@@ -131,6 +133,14 @@ def test_the_report_has_every_series_and_paired_differences(cli, ladder):
         cli("bench", "suite", *ladder, "--strategy", strategy, "--run", strategy)
     assert cli("report", "record", "frugal", "cascade", "-o", "out/r.html").status == 0
     curve, page = Path("out/r-curve.csv").read_text(), Path("out/r.html").read_text()
-    assert all(name in curve for name in ("resampling gpt-4o-mini", "cascade, objective", "frugal", "one stage alone"))
+    assert all(name in curve for name in ("resampling gpt-4o-mini", "cascade, objective", "frugal, one stage", "alone"))
     assert "Paired differences" in page and "assign y = a ^ b" in page and "syntax error" in page
     assert len(Path("out/r.csv").read_text().splitlines()) == 19 and "<svg" in Path("out/r.svg").read_text()
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=5), st.integers(1, 5))
+def test_resampling_is_the_mean_over_every_order(outcomes, count):
+    pool = [Sample(Ballot(0, 1), passed, right, ()) for passed, right in outcomes]
+    count = min(count, len(pool))
+    right = [next((s for s in order if s.passed), order[0]).right for order in itertools.permutations(pool, count)]
+    assert curves.first_passing(pool, count) == pytest.approx(np.mean(right))

@@ -19,6 +19,7 @@ DEBUGGERS = ("mage", "veritrace", "ace")
 STRATEGIES = ("cascade", "frugal", *DEBUGGERS, *OPERATORS)
 ROLES = ("generator", "testbench", "judge", "debugger", "inspector", "reflector", "coordinator", "optimizer")
 MAX_K = 1000
+FRUGAL_K = 10
 
 M = TypeVar("M", bound=BaseModel)
 Count = Annotated[int, Field(ge=1, le=MAX_K)]

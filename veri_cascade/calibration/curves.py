@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from veri_cascade import metrics
 from veri_cascade.calibration import fit, risk, tuning
-from veri_cascade.calibration.record import Array, Record, at
-from veri_cascade.settings import Frugal
+from veri_cascade.calibration.record import Array, Record, Sample, at
+from veri_cascade.settings import FRUGAL_K, Frugal
 
 SHUFFLES = 20
 _LEADS = (1, 2, 3, 5)
@@ -33,28 +34,38 @@ def points(record: Record, names: list[str], k: int, unit: str, alone: list[bool
     quality = record.pass_at(k) if k <= record.pool.min() else None
     for stage in (stage for stage in range(record.stages) if alone[stage]):
         yield from _resampled(record, stage, names[stage], quality)
+        if votes and record.stages > 1:
+            yield _frugal(record.stage(stage), Frugal(), k, "frugal, one stage", names[stage])
     if record.stages > 1 and len(record) > 1 and quality is not None:
         yield from _cascades(record, k, unit, quality)
     if votes and all(alone):
         for lead in _LEADS:
-            rng, rule = np.random.default_rng(0), Frugal(lead=lead)
-            runs = np.array([risk.replay(record, rule, 12, rng) for _ in range(SHUFFLES)]).mean(0)
-            yield Point("frugal", f"lead {lead}", runs[:, 3], runs[:, 4], runs[:, 0], runs[:, 0] if k == 1 else None)
+            yield _frugal(record, Frugal(lead=lead), k, "frugal", f"lead {lead}")
+
+
+def _frugal(record: Record, rule: Frugal, k: int, series: str, label: str) -> Point:
+    rng = np.random.default_rng(0)
+    right, _, _, tokens, money = np.mean([risk.replay(record, rule, FRUGAL_K, rng) for _ in range(SHUFFLES)], 0).T
+    return Point(series, label, tokens, money, right, right if k == 1 else None)
+
+
+def first_passing(pool: Sequence[Sample], count: int) -> float:
+    """The chance that plain resampling is right. It returns the first of `count` that passes the visible checks."""
+    passing, failing = ([sample.right for sample in pool if sample.passed == side] for side in (True, False))
+    found = metrics.pass_at_k(len(pool), len(passing), count)
+    return float(found * np.mean(passing or 0) + (1 - found) * np.mean(failing or 0))
 
 
 def _resampled(record: Record, stage: int, name: str, quality: Array | None) -> Iterator[Point]:
-    """Plain resampling returns the first of n samples that passes the visible checks."""
-    size, rng = int(record.pool[:, stage].min()), np.random.default_rng(0)
-    pools = record.samples[:, stage]
-    orders = [[[pool[n] for n in rng.permutation(len(pool))] for pool in pools] for _ in range(SHUFFLES)]
+    size, pools = int(record.pool[:, stage].min()), record.samples[:, stage]
     tokens, money = record.tokens[:, stage], record.money[:, stage]
     for count in sorted({count for count in (*_SAMPLES, size) if count <= size}):
-        right = [[next((s for s in order[:count] if s.passed), order[0]).right for order in each] for each in orders]
+        right = np.array([first_passing(pool, count) for pool in pools])
         share, any_of = (
             count / record.pool[:, stage],
             record.pass_at(count)[:, stage] if count <= record.pool.min() else None,
         )
-        yield Point(f"resampling {name}", f"n = {count}", tokens * share, money * share, np.mean(right, 0), any_of)
+        yield Point(f"resampling {name}", f"n = {count}", tokens * share, money * share, right, any_of)
     chosen = np.array([risk.pick(pool) for pool in pools], float)
     yield Point("one stage alone", name, tokens, money, chosen, None if quality is None else quality[:, stage])
 

@@ -51,6 +51,10 @@ class Record:
     def rows(self, indices: Array) -> Record:
         return replace(self, **{field.name: getattr(self, field.name)[indices] for field in fields(self)})
 
+    def stage(self, number: int) -> Record:
+        columns = (field.name for field in fields(self) if field.name != "tasks")
+        return replace(self, **{name: getattr(self, name)[:, [number]] for name in columns})
+
     def pass_at(self, k: int) -> Array:
         if k > self.pool.min():
             raise InputError(f"pass@{k} needs {k} candidates a stage, and the record has {self.pool.min()}")

@@ -16,13 +16,20 @@ _STYLE |= {"text.parse_math": False, "axes.grid": True, "grid.alpha": 0.25, "leg
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = {
     "frugal": "#D55E00",
+    "frugal, one stage": "#E69F00",
     "cascade, objective": "#0072B2",
     "cascade, percentile": "#56B4E9",
     "one stage alone": "#000000",
 }
-_OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#332288", "#882255", "#117733")
+_OTHERS = ("#009E73", "#CC79A7", "#332288", "#882255", "#117733")
 _GREYS = ("#B0B0B0", "#808080", "#505050")
-_MARKERS = {"frugal": "o", "cascade, objective": "s", "cascade, percentile": "D", "one stage alone": "x"}
+_MARKERS = {
+    "frugal": "o",
+    "frugal, one stage": "^",
+    "cascade, objective": "s",
+    "cascade, percentile": "D",
+    "one stage alone": "x",
+}
 
 
 def _svg(figure: Figure) -> str:
@@ -37,7 +44,7 @@ def cost_curves(rows: list[dict[str, Any]], cost: str, k: int) -> str:
         left, right = figure.subplots(1, 2)
         _panel(left, rows, cost, "selected", "The one design returned is right")
         _panel(right, rows, cost, "pass_at_k", f"pass@{k} (resampling: pass@n, which needs the grader)")
-        figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=3)
         return _svg(figure)
 
 

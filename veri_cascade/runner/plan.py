@@ -13,11 +13,11 @@ from veri_cascade.core import InputError
 from veri_cascade.llm import local
 from veri_cascade.llm.replay import Replay
 from veri_cascade.llm.request import label
-from veri_cascade.settings import DEBUGGERS, OPERATORS, Rung, Settings
+from veri_cascade.settings import DEBUGGERS, FRUGAL_K, OPERATORS, Rung, Settings
 
 log = logging.getLogger(__name__)
 
-K, FRUGAL_K, CPU_K = 20, 10, 4
+K, CPU_K = 20, 4
 FRUGAL_LADDER = ("io", "cot", "self_refine", "debate")
 
 
