@@ -74,6 +74,14 @@ def test_the_checkpoint_is_the_window_before_the_first_mismatch(serve, checkpoin
         assert len(rows) == 10 and rows[-1].split()[-4:] == ["'b1000", "1", "'b1000", "0"]
 
 
+def test_a_long_design_has_a_checkpoint(serve):
+    spare = "".join(f"wire spare{number} = ~clk;\n" for number in range(1000))
+    design = COUNTER.replace("== 9", "== 8").replace("endmodule", f"{spare}endmodule")
+    server = serve(roles(in_turn(fence(design)), edit=lambda prompt: "I cannot tell."))
+    vc.generate(TASKS / "decade_counter", strategy="mage", k=1, mage={"rounds": 1}, **server.options)
+    assert "on carry" in server.prompts[-1]
+
+
 STORE = """module store(input clk, write, input [1:0] address, input [3:0] data, output [3:0] q);
   reg [3:0] words [0:3];
   wire [1:0] place = address & 2'b01;

@@ -79,7 +79,8 @@ def _instrumented(design: Design, start: str) -> Design:
         if re.fullmatch(r"[\w.]+", name) and "genblk" not in name
         for index in range(first, min(last + 1, first + _MEMORY_WORDS))
     ]
-    end = syntax.span(syntax.parse(design.text).modules[design.top].endmodule)[0]
+    tree = syntax.parse(design.text)
+    end = syntax.span(tree.modules[design.top].endmodule)[0]
     added = f"reg {_MARKER} = 0; initial begin {start} {''.join(words)} end "
     return replace(design, text=syntax.splice(design.text, [((end, end), added)]))
 

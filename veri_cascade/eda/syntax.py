@@ -47,7 +47,7 @@ def parse(text: str, others: Files = (), includes: Files = (), defines: tuple[st
 
 
 class Tree:
-    """A syntax tree together with the text that its nodes point into."""
+    """A syntax tree together with the text that its nodes point into. Keep it in a variable: its nodes die with it."""
 
     def __init__(self, tree: Any, sources: Any, main: Any) -> None:
         self.tree, self.sources, self.main = tree, sources, main
