@@ -59,15 +59,21 @@ def promise(record: Record) -> None:
 
 
 def first_pass(cheap: Record, dear: Record) -> None:
-    """A ladder that sees the testbench and stops at its first pass. The mean over all shuffles is exact."""
-    unsolved, money = np.ones(len(cheap)), np.zeros(len(cheap))
-    for record, most in ((cheap, 20), (dear, 10)):
-        for drawn in range(most):
-            money += unsolved * record.money[:, 0] / record.pool[:, 0]
-            unsolved *= np.maximum(1 - record.passes[:, 0] / (record.pool[:, 0] - drawn), 0)
-    for name, half in HALVES.items():
-        share = money[half].sum() / dear.money[half, 0].sum()
-        print(f"ladder, {name}: solves {1 - unsolved[half].mean():.1%} at {share:.3f} of the last model's pool")
+    """A ladder that sees the testbench, and stops at the first design that passes it and synthesises."""
+    for most in (8, 10, 20):
+        (going, unsolved), money = np.ones((2, len(cheap))), np.zeros(len(cheap))
+        for record, limit in ((cheap, 20), (dear, most)):
+            sound = np.array([sum(s.right and s.passed for s in pool) for pool in record.samples[:, 0]])
+            for left in record.pool[:, 0] - np.arange(limit)[:, None]:
+                money += going * record.money[:, 0] / record.pool[:, 0]
+                going *= np.maximum(1 - sound / left, 0)
+                unsolved *= np.maximum(1 - record.passes[:, 0] / left, 0)
+        cells = (
+            f"{name} {1 - unsolved[h].mean():.1%} ({1 - going[h].mean():.1%} synthesise) "
+            f"at {money[h].sum() / dear.money[h, 0].sum():.3f}"
+            for name, h in HALVES.items()
+        )
+        print(f"ladder, 20 then {most}:", "; ".join(cells))
 
 
 pools = []

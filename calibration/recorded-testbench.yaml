@@ -4,4 +4,4 @@ visible: testbench
 frugal: {patience: 20}
 ladder:
   - {model: "replay:../recorded/verilogeval-v1-human/gpt-4o-mini.jsonl", k: 20}
-  - {model: "replay:../recorded/verilogeval-v1-human/claude-3.5-sonnet.jsonl", k: 10}
+  - {model: "replay:../recorded/verilogeval-v1-human/claude-3.5-sonnet.jsonl", k: 8}

@@ -86,6 +86,20 @@ def test_with_a_testbench_it_stops_at_the_first_pass_and_leaves_a_hopeless_model
     assert [stage["candidates"] for stage in result.stages] == [5, 2] and result.verdict.evidence == "proved"
 
 
+def test_a_pass_that_needs_a_rewrite_is_kept_but_one_that_runs_as_written_is_sought():
+    enum = RIGHT.replace("assign y = a & b;", "enum logic {L, H} s; always_comb s = a & b ? H : L; assign y = s;")
+    for pool, code, drawn in (([enum, WRONG, RIGHT, RIGHT], RIGHT, 3), ([enum] + [WRONG] * 3, enum, 4)):
+        model = recording("pool.jsonl", {"and_gate": pool})
+        result = vc.generate(TASKS / "and_gate", ladder=[{"model": model, "k": 4}] * 2)
+        assert result.verdict.passed and (result.code, [s["candidates"] for s in result.stages]) == (code, [drawn])
+
+
+def test_the_closest_failure_is_one_that_passes_the_testbench_and_does_not_synthesise():
+    twice = RIGHT.replace("assign y = a & b;", "reg r; always @* r = a & b; always @* r = b & a; assign y = r;")
+    result = vc.generate(TASKS / "and_gate", model=recording("pool.jsonl", {"and_gate": [WRONG, twice]}), k=2)
+    assert not result.verdict.passed and "two drivers" in result.verdict.reason
+
+
 def test_with_only_a_spec_it_leaves_a_model_whose_samples_all_differ():
     scattered = [gate(logic) for logic in ("a | b", "a ^ b", "~a & b", "a & ~b", "~(a & b)")]
     cheap, dear = recording("cheap.jsonl", {"spec": scattered * 3}), recording("dear.jsonl", {"spec": [RIGHT] * 5})

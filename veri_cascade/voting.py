@@ -90,7 +90,7 @@ def is_futile(drawn: Sequence[Candidate], earlier: Sequence[Candidate]) -> bool:
 
 def closeness(verdict: Verdict) -> tuple[bool, bool, float, bool]:
     """Orders designs by how near they come to passing."""
-    runs = verdict.builds or verdict.kind == "timing"
+    runs = verdict.builds or verdict.kind == "timing" or bool(verdict.testbench_passed)
     return verdict.passed, runs, verdict.score or 0.0, verdict.kind not in ("reply", "truncated", "syntax")
 
 

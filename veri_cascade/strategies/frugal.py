@@ -36,6 +36,6 @@ def _next_wave(climb: Climb, most: int, patience: int | None) -> int:
     settings, drawn = climb.task.settings, len(climb.drawn)
     if not climb.task.trusted:
         return voting.next_wave(climb.standing, settings.frugal.lead, drawn, most, patience)
-    if any(candidate.verdict.passed for candidate in climb.drawn):
+    if any(c.verdict.passed and not c.verdict.rewritten for c in climb.drawn):
         return 0 if settings.objective == "tokens" else most - drawn  # more right designs to choose the best from
     return 0 if drawn >= min(most, patience or most) else 1
