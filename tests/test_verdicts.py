@@ -4,7 +4,7 @@ import csv
 import shutil
 
 import pytest
-from helpers import REPORTS, ROOT, write
+from helpers import REPORTS, ROOT, TASKS, solution, write
 
 import veri_cascade as vc
 
@@ -86,3 +86,9 @@ def test_a_parameter_that_the_spec_leaves_out_stops_generation(cli, serve):
     ran = cli("generate", case / "spec.txt", "--tb", case / "tb.sv", *server.flags)
     assert (ran.status, server.requests) == (2, [])
     assert "BITS" in ran.error
+
+
+def test_a_no_break_space_in_a_testbench_is_named():
+    pasted = (TASKS / "mux2/tb.sv").read_text().replace("initial begin", "initial\u00a0begin")
+    verdict = vc.check(write("mux2.sv", solution("mux2")), tb=write("tb.sv", pasted), ref=TASKS / "mux2/ref.sv")
+    assert verdict.status == "error" and "U+00A0" in verdict.reason

@@ -52,7 +52,17 @@ def prepare(shop: Workshop, setup: Setup, design: Design) -> tuple[Design, bytes
     with contextlib.suppress(icarus.Rejected):  # some of a design's errors are reported at the testbench's lines
         compile_with_testbench(shop, setup, stub(design.top, shape.ports, shape.parameters, None))
         raise icarus.compile_fault(rejection)
-    raise BrokenTask(f"testbench error: {rejection.lines[0] if rejection.lines else 'it does not compile'}")
+    complaint = next(iter(rejection.lines), "it does not compile")
+    raise BrokenTask(f"testbench error: {complaint}{_stray_character(setup, complaint)}")
+
+
+def _stray_character(setup: Setup, complaint: str) -> str:
+    """Icarus calls a pasted no-break space or curly quote just a syntax error."""
+    if not (setup.survey and (place := re.match(r"(.+?):(\d+): syntax error", complaint))):
+        return ""
+    line = "".join(dict(setup.survey.files).get(place[1], "").split("\n")[int(place[2]) - 1 : int(place[2])])
+    stray = re.search(r"[^\t -~\r]", re.sub(r'"[^"]*"|//.*|/\*.*?\*/', "", line))
+    return f"; the line has the character U+{ord(stray[0]):04X}, which Verilog does not allow" if stray else ""
 
 
 def stub(top: str, ports: tuple[Port, ...], parameters: tuple[str, ...], level: str | None) -> Design:
