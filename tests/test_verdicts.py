@@ -70,6 +70,21 @@ def test_a_dialect_gap_is_worked_around_and_named():
     assert cast.passed and not cast.rewritten
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assign y = a[0:3];",
+        "wire b = a[0]; assign y = b[0];",
+        "wire [3:0] y; assign y = a;",
+        "assign y = {a[1:0], 1};",
+        "logic [3:0] b; assign b = a; always @* b = a; assign y = b;",
+    ],
+)
+def test_illegal_code_is_no_dialect_gap(body):
+    verdict = vc.check(write("m.sv", f"module m(input [3:0] a, output [3:0] y); {body} endmodule"))
+    assert (verdict.status, verdict.kind, verdict.rewritten) == ("fail", "compile", False)
+
+
 def test_a_broken_task_calls_no_model(cli, serve):
     case, server = REPORTS / "testbench-port-mismatch", serve(lambda prompt: "")
     for source, name in (("spec.txt", "spec.md"), ("tb.sv", "tb.sv"), ("reference.sv", "ref.sv")):

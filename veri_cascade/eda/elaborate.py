@@ -17,6 +17,7 @@ from veri_cascade.eda.syntax import Fault, Tree
 
 MAX_VARIABLE_BITS = 1 << 18
 DIRECTIONS: dict[Any, Any] = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}
+_LENIENT = ast.CompilationFlags.AllowMergingAnsiPorts | ast.CompilationFlags.AllowUnnamedGenerate
 # Errors by the letter of the standard that Icarus may accept and that cannot reach outside the design.
 _LEFT_TO_THE_TOOLS = {
     "ImplicitNetPortNoDefault",
@@ -41,15 +42,11 @@ class Shape:
     """Safe to simulate, but it would not synthesise to what it simulates."""
 
 
-def compile_tree(tree: Tree, top: str | None) -> Any:
+def compile_tree(tree: Tree, top: str | None, leniency: Any = _LENIENT) -> Any:
     options = ast.CompilationOptions()
     options.topModules = {top} if top else set()
     options.maxGenerateSteps = 1 << 15
-    options.flags = (
-        ast.CompilationFlags.AllowMergingAnsiPorts
-        | ast.CompilationFlags.DisableInstanceCaching
-        | ast.CompilationFlags.AllowUnnamedGenerate
-    )
+    options.flags = leniency | ast.CompilationFlags.DisableInstanceCaching
     compilation = ast.Compilation(pyslang.Bag([options]))
     compilation.addSyntaxTree(tree.tree)
     return compilation

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from veri_cascade.core import Files
 from veri_cascade.eda import yosys
 from veri_cascade.eda.elaborate import elaborate
+from veri_cascade.eda.legality import is_legal
 from veri_cascade.eda.process import FILE_BYTES, LOG_BYTES, Job, Result
 from veri_cascade.eda.screen import FILE, Design
 from veri_cascade.eda.syntax import Fault
@@ -52,12 +53,14 @@ def compile_fault(rejection: Rejected) -> Fault:
 def runnable(shop: Workshop, design: Design, data: Files) -> Design:
     """The design itself if Icarus accepts it, else as Yosys elaborates it.
 
-    Only designs that slang has found legal get here, so a rejection is a gap in Icarus's dialect, such as a ternary
-    assigned to an enum.
+    That is only for gaps in Icarus's dialect, such as a ternary assigned to an enum. Yosys would also give a meaning to
+    some illegal code.
     """
     try:
         build(shop, {FILE: design.text}, [design.top])
     except Rejected as rejection:
+        if not is_legal(design):
+            raise compile_fault(rejection) from None
         try:
             text = yosys.plain_verilog(shop, design, data)
             # The values are already applied, but a testbench may still set them.
