@@ -15,6 +15,13 @@ initial begin
 end endmodule"""
 
 
+def test_ports_in_another_order_are_not_the_testbenchs_fault():
+    design = write("and_gate.sv", "module and_gate(output [3:0] y, input a, input b); assign y = a & b; endmodule")
+    verdict = vc.check(design, tb=write("tb.sv", BENCH % ('$error("wrong");', "")))
+    assert (verdict.status, verdict.kind) == ("fail", "interface")
+    assert "order" in verdict.reason and "error" in verdict.log
+
+
 @pytest.mark.parametrize(
     ("each", "last", "options"),
     [

@@ -20,7 +20,8 @@ class Rejected(Exception):
 
     def __init__(self, log: str) -> None:
         super().__init__(log)
-        self.lines = [line.strip() for line in log.splitlines() if line.strip() and "warning:" not in line]
+        errors = re.sub(r"(?m)^.*warning:.*(\n\S+:\d+: +: .*)*", "", log)  # with the lines that continue a warning
+        self.lines = [line.strip() for line in errors.splitlines() if line.strip()]
 
 
 def build(

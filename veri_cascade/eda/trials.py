@@ -53,6 +53,11 @@ def prepare(shop: Workshop, setup: Setup, design: Design) -> tuple[Design, bytes
         compile_with_testbench(shop, setup, stub(design.top, shape.ports, shape.parameters, None))
         raise icarus.compile_fault(rejection)
     complaint = next(iter(rejection.lines), "it does not compile")
+    with contextlib.suppress(icarus.Rejected):
+        inputs = tuple(replace(port, direction="input") for port in shape.ports)
+        compile_with_testbench(shop, setup, stub(design.top, inputs, shape.parameters, None))
+        why = "it drives an output of the design; check the order and direction of the ports"
+        raise Fault("interface", f"interface mismatch with the testbench: {why}", complaint)
     raise BrokenTask(f"testbench error: {complaint}{_stray_character(setup, complaint)}")
 
 
