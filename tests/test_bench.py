@@ -54,15 +54,17 @@ def test_a_seed_shuffles_and_repeats_give_apr(cli):
     assert cli(*flags, "--repeats", 12, "--seed", 1).json["pass_at_k"] == many["pass_at_k"]
 
 
-@pytest.mark.parametrize("budget", [("--budget-tokens", 60), ("--budget-usd", 60e-6)])
-def test_a_budget_stops_cleanly_and_the_run_goes_on_later(cli, serve, budget):
+@pytest.mark.parametrize(("flag", "a_token"), [("--budget-tokens", 1), ("--budget-usd", 1e-6)])
+def test_a_budget_stops_cleanly_and_the_run_goes_on_later(cli, serve, flag, a_token):
+    probe = serve(lambda prompt: fence(RIGHT))
+    cli(*BOTH, "--strategy", "io", "-k", 1, "--run", "probe", *probe.flags)
+    a_call = probe.billed / len(probe.requests)
     server = serve(lambda prompt: fence(XOR if "XOR" in prompt else RIGHT))
     prices = write("prices.yaml", "prices: {scripted: {input: 1, output: 1}}")
     flags = (*BOTH, "--strategy", "io", "-k", 2, "--run", "run", "-j", 1, "--concurrency", 1, "--config", prices)
-    stopped = cli(*flags, *budget, *server.flags)
-    assert (stopped.status, stopped.json["tasks"], len(server.requests)) == (0, 1, 2) and "budget" in stopped.json[
-        "stopped"
-    ]
+    stopped = cli(*flags, flag, round(1.5 * a_call) * a_token, *server.flags)
+    assert (stopped.status, stopped.json["tasks"], len(server.requests)) == (0, 1, 2)
+    assert "budget" in stopped.json["stopped"]
     whole = cli(*flags, *server.flags).json
     assert (whole["tasks"], whole["tokens"], len(server.requests), whole["stopped"]) == (2, server.billed, 4, None)
 
