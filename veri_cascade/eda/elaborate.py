@@ -52,6 +52,14 @@ def compile_tree(tree: Tree, top: str | None, leniency: Any = _LENIENT) -> Any:
     return compilation
 
 
+def analyse_drivers(compilation: Any) -> Any:
+    drivers = analysis.AnalysisManager()
+    compilation.freeze()
+    drivers.analyze(compilation)
+    compilation.unfreeze()
+    return drivers
+
+
 def collect(symbol: Any, *kinds: Any) -> list[Any]:
     found: list[Any] = []
     symbol.visit(lookup_table=dict.fromkeys(kinds, found.append))
@@ -76,10 +84,7 @@ def elaborate(design: Design) -> Shape:
         if value.type.bitstreamWidth > MAX_VARIABLE_BITS:
             why = f"{value.name} has more than {MAX_VARIABLE_BITS} bits, too many to build from flip-flops"
             raise Fault("refused", f"{at(value.location)}: {why}")
-    drivers = analysis.AnalysisManager()
-    compilation.freeze()
-    drivers.analyze(compilation)
-    compilation.unfreeze()
+    drivers = analyse_drivers(compilation)
     for instance in collect(top, ast.SymbolKind.Instance):
         _refuse_driven_inputs(instance, drivers, at)
     flaws = [*_unknown_comparisons(top), *_double_drivers(tree, values, drivers), *_missing_sensitivity(top)]

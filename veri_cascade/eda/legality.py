@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import pyslang
-from pyslang import analysis, ast
+from pyslang import ast
 
 from veri_cascade.eda import syntax
-from veri_cascade.eda.elaborate import compile_tree
+from veri_cascade.eda.elaborate import analyse_drivers, compile_tree
 from veri_cascade.eda.screen import Design
 
 
@@ -19,9 +19,7 @@ def is_legal(design: Design) -> bool:
     tree = syntax.parse(design.text)
     compilation = compile_tree(tree, design.top, ast.CompilationFlags.AllowUnnamedGenerate)
     diagnostics = list(compilation.getAllDiagnostics())
-    drivers = analysis.AnalysisManager()
-    compilation.freeze()
-    drivers.analyze(compilation)
+    drivers = analyse_drivers(compilation)
     codes = [diagnostic.code for diagnostic in (*diagnostics, *drivers.getDiagnostics())]
     severities = [command.diagEngine.getSeverity(code, pyslang.SourceLocation.NoLocation) for code in codes]
     return pyslang.DiagnosticSeverity.Error not in severities

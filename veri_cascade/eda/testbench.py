@@ -6,13 +6,13 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from pyslang import analysis, ast
+from pyslang import ast
 from pyslang.parsing import TokenKind
 from pyslang.syntax import SyntaxKind as K
 
 from veri_cascade.core import Files, Port
 from veri_cascade.eda import syntax, transcript
-from veri_cascade.eda.elaborate import collect, compile_tree
+from veri_cascade.eda.elaborate import analyse_drivers, collect, compile_tree
 from veri_cascade.eda.syntax import Tree, find, system_call
 
 HEADERS = (".vh", ".svh", ".h", ".inc", ".v", ".sv")
@@ -107,10 +107,7 @@ def hookup(files: Files, data: Files, top: str) -> Hookup:
     if find(node, K.WildcardPortConnection):
         return Hookup(parameters, names)
     compilation.getAllDiagnostics()
-    drivers = analysis.AnalysisManager()
-    compilation.freeze()
-    drivers.analyze(compilation)
-    compilation.unfreeze()
+    drivers = analyse_drivers(compilation)
     wires: list[Any] = [getattr(connection, "expr", None) for connection in instance.portConnections]
     if len(wires) != len(instance.portNames) or not all(wire is not None and wire.type.isIntegral for wire in wires):
         return Hookup(parameters, names)
