@@ -22,6 +22,7 @@ _RESYN = (
     "balance; resub -K 6; rewrite; resub -K 6 -N 2; refactor; resub -K 8; balance; resub -K 8 -N 2; rewrite -z; "
     "resub -K 10 -N 2; refactor -z; resub -K 12 -N 2; rewrite -z; balance"
 )
+_TWO_LEVEL = f"strash; collapse -B 3000; sop; fx; strash; {_RESYN}"
 # Each ABC script, with the most cells on which it is quick enough.
 _LOGIC = {
     "nf": (f"strash; dc2; {_NF}", math.inf),
@@ -35,10 +36,10 @@ _LOGIC = {
         1000,
     ),
     "deep": (f"strash; &get -n; &deepsyn -I 1 -J 4; &put; {_AMAP}; {_POLISH}", 400),
-    "two-level": (f"strash; collapse -B 3000; sop; fx; strash; {_RESYN}; {_AMAP}; {_POLISH}", 150),
+    "two-level": (f"{_TWO_LEVEL}; {_AMAP}; {_POLISH}", 150),
     "emap": (f"strash; dc2; dch; emap -a -m; {_POLISH}", 400),
     "deep, by nf": (f"strash; &get -n; &deepsyn -I 1 -J 4 -S 1; &put; {_NF}; {_POLISH}", 400),
-    "two-level, by nf": (f"strash; collapse -B 3000; sop; fx; strash; {_RESYN}; {_NF}; {_POLISH}", 150),
+    "two-level, by nf": (f"{_TWO_LEVEL}; {_NF}; {_POLISH}", 150),
     "transduction": (f"strash; dc2; &get -n; &transtoch -N 0 -V 0; &put; {_AMAP}; {_POLISH}", 40),
 }
 _FAST = {"map": "strash; dch; map; topo", "map, balanced": "strash; &get -n; &sopb; &st; &dch; &nf; &put"}
